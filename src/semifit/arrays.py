@@ -1,0 +1,27 @@
+"""Names for the array types that pass between packages."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+
+
+def number_rows(columns: list[NDArray[Any]], n: int) -> Ints:
+    """Codes 0, 1, ... that are equal exactly where two rows agree in every column."""
+    codes = np.zeros(n, np.intp)
+    for column in columns:
+        values, position = np.unique(column, return_inverse=True)
+        distinct, codes = np.unique(codes * len(values) + position, return_inverse=True)
+        if len(distinct) == n:
+            break
+    return codes
+
+
+def root_mean_square(vectors: Floats) -> Floats:
+    """That of each row, as a column, kept above zero."""
+    squares = np.einsum("ij,ij->i", vectors, vectors)[:, None]
+    return np.asarray(np.sqrt(squares / vectors.shape[1] + 1e-30))

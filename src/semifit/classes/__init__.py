@@ -1,0 +1,1 @@
+"""Function classes: what a formula compiles to, and their fits and projections."""

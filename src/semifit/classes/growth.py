@@ -1,0 +1,122 @@
+"""Bases that grow until they no longer limit the fit.
+
+In a test, `s(x)` without `k` stands for any smooth function. A basis that is too small leaves a
+curve in the residuals, which the hunt finds, and a true model is rejected.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc
+
+from semifit import limits
+from semifit.arrays import Floats, Ints
+from semifit.classes.space import Space, Term, build_space, build_term
+from semifit.formula.frame import ModelFrame
+from semifit.splines.irls import Loss, minimise
+from semifit.splines.reml import Solution
+
+_LARGEST_K = 400
+_ROWS_PER_KNOT = 4
+# The share of its columns that a curve may use before the basis counts as limiting it.
+_CROWDED = 0.7
+_PATTERN_LEVEL = 0.002
+_TOLERANCE = 0.02
+
+
+@dataclass(frozen=True)
+class OpenFit:
+    """A fit over the grown class, with the loss's working residual and curvature there."""
+
+    space: Space
+    solution: Solution
+    predictor: Floats
+    residual: Floats
+    curvature: Floats
+
+    @property
+    def noise(self) -> float:
+        """The typical standard deviation of a working residual."""
+        return float(np.sqrt(np.average(self.residual**2, weights=self.curvature)))
+
+    def varies(self, predictor: Floats) -> bool:
+        """Whether values on the link scale differ by more than rounding."""
+        return bool(predictor.std() > 1e-6 * self.noise + 1e-13 * np.abs(predictor).max())
+
+
+def starting_space(frame: ModelFrame) -> Space:
+    k = int(np.clip(2.2 * frame.n**0.25, 6, 20))
+    terms = [build_term(frame, s, s.k or k, s.basis if s.k else "cr") for s in frame.smooths]
+    return build_space(frame, terms)
+
+
+def fit_and_grow(space: Space, loss: Loss, start: OpenFit | None = None) -> OpenFit:
+    """Fit, double each basis that limits its curve, and repeat."""
+    frame = space.frame
+    log_smoothing, predictor = (
+        (start.solution.log_smoothing, start.predictor) if start else (None, None)
+    )
+    while True:
+        solution = minimise(space.design, loss, _TOLERANCE, log_smoothing, predictor)
+        predictor = space.design.matrix @ solution.coefficients + loss.offset
+        fit = OpenFit(space, solution, predictor, *loss.linearise(predictor))
+        if not len(space.design.sizes):
+            return fit
+        edf = space.design.by_block(solution.edf[space.design.n_free :])
+        blocks = np.cumsum([term.n_blocks for term in space.terms])[:-1]
+        room = limits.COLUMNS - space.design.matrix.shape[1] - len(space.names)
+        terms, starts = list(space.terms), np.split(solution.log_smoothing.copy(), blocks)
+        for j, (term, used) in enumerate(zip(space.terms, np.split(edf, blocks), strict=True)):
+            k = _next_size(term, frame)
+            extra = (k - term.basis.k) * term.n_blocks
+            if 0 < extra <= room and _limits_fit(term, used, fit):
+                terms[j], room = build_term(frame, term.smooth, k, "cr"), room - extra
+                starts[j][:] = np.nan
+        log_smoothing = np.concatenate(starts)
+        if not np.isnan(log_smoothing).any():
+            return fit
+        space = build_space(frame, terms)
+
+
+def _next_size(term: Term, frame: ModelFrame) -> int:
+    if term.smooth.k:
+        return term.basis.k
+    distinct = len(np.unique(term.x))
+    rows = np.count_nonzero(term.by, axis=0).max()
+    return int(min(2 * term.basis.k, distinct, rows // _ROWS_PER_KNOT, _LARGEST_K))
+
+
+def _limits_fit(term: Term, edf: Floats, fit: OpenFit) -> bool:
+    """Whether a curve uses most of its columns, or leaves a pattern that they are too few to see."""
+    if edf.max() > _CROWDED * len(term.basis.penalty):
+        return True
+    score = fit.curvature * fit.residual
+    variance = fit.curvature * (score @ fit.residual) / (len(score) - fit.solution.edf.sum())
+    _, position = np.unique(term.x, return_inverse=True)
+    groups = fit.space.frame.groups
+    for by, used in zip(term.by.T, edf, strict=True):
+        for count in term.basis.k * np.array([2, 4, 16]):
+            bins = position * count // (position.max() + 1)
+            if (
+                _pattern_pvalue(by * score, by**2 * variance, bins, groups, used + 2)
+                < _PATTERN_LEVEL
+            ):
+                return True
+    return False
+
+
+def _pattern_pvalue(
+    score: Floats, variance: Floats, bins: Ints, groups: Ints | None, edf: float
+) -> float:
+    """A chi-squared test that the score has mean zero in every bin."""
+    if groups is None:
+        observed = np.bincount(bins, score**2)
+    else:
+        size = groups.max() + 1
+        cells, cell = np.unique(bins * size + groups, return_inverse=True)
+        observed = np.bincount(cells // size, np.bincount(cell, score) ** 2)
+    spread = np.maximum(np.bincount(bins, variance), observed)
+    filled = spread > 0
+    statistic = (np.bincount(bins, score)[filled] ** 2 / spread[filled]).sum()
+    # Taking the larger of two variances shrinks the statistic by about a tenth.
+    return float(chdtrc(max(filled.sum() - edf, 1), statistic / 0.9))

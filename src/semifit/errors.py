@@ -1,0 +1,32 @@
+"""The package's errors and warnings."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class SemifitError(ValueError):
+    """Base of every refusal. The message names the cause."""
+
+
+class FormulaError(SemifitError):
+    """The formula cannot be read, or asks for something that is not supported."""
+
+
+class DataError(SemifitError):
+    """The data cannot support the model or the test."""
+
+
+class SemifitWarning(UserWarning):
+    """The call ran, but the data suggest that its assumptions do not hold."""
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest spelling, or nothing when none is near."""
+    spellings = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(word.lower(), spellings, n=1, cutoff=0.5)
+    return f" Did you mean `{spellings[close[0]]}`?" if close else ""
+
+
+def counted(count: int, noun: str) -> str:
+    """'1 row', '2,000 rows'."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

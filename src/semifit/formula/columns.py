@@ -1,0 +1,110 @@
+"""The model matrix of the parametric terms, with R's contrasts and column names."""
+
+import itertools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from formulaic.transforms.contrasts import PolyContrasts
+
+from semifit import limits
+from semifit.arrays import Floats
+from semifit.errors import DataError
+from semifit.formula.evaluate import Evaluator
+from semifit.formula.syntax import Node
+from semifit.formula.terms import Terms
+from semifit.formula.values import as_factor, as_numbers, check_factor, is_categorical
+
+
+@dataclass(frozen=True)
+class Coding:
+    """How one expression becomes columns. For a factor, `contrasts` has a row for each level."""
+
+    node: Node
+    suffixes: tuple[str, ...]
+    levels: tuple[str, ...] = ()
+    contrasts: Floats | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [self.node.text + suffix for suffix in self.suffixes]
+
+    def matrix(self, evaluator: Evaluator) -> Floats:
+        value = evaluator.column(self.node)
+        if self.contrasts is None:
+            return as_numbers(value, self.node.label).reshape(evaluator.n, len(self.suffixes))
+        return self.contrasts[as_factor(value).recoded(self.levels, self.node.label).codes]
+
+
+def learn_coding(node: Node, evaluator: Evaluator, every_level: bool) -> Coding:
+    """Numbers as they are; a factor by one indicator for `every_level`, or else by contrasts."""
+    value = evaluator.column(node)
+    if isinstance(value, np.ndarray) and not is_categorical(value):
+        width = value.size // len(value)
+        return Coding(node, tuple(str(j + 1) for j in range(width)) if width > 1 else ("",))
+    factor = as_factor(value)[np.arange(evaluator.n)]
+    check_factor(factor, node.label)
+    levels = factor.levels
+    check_width(len(levels), f"`{node.label}`")
+    if every_level or len(levels) == 1:
+        return Coding(node, levels, levels, np.eye(len(levels)))
+    if factor.ordered:
+        degrees = (".L", ".Q", ".C", *(f"^{d}" for d in range(4, len(levels))))
+        contrasts = np.asarray(PolyContrasts().get_coding_matrix(levels, reduced_rank=True))
+        return Coding(node, degrees[: len(levels) - 1], levels, contrasts)
+    return Coding(node, levels[1:], levels, np.eye(len(levels))[:, 1:])
+
+
+def check_width(columns: int, what: str) -> None:
+    if columns > limits.COLUMNS:
+        raise DataError(f"{what} needs {columns:,} columns; the limit is {limits.COLUMNS:,}.")
+
+
+@dataclass(frozen=True)
+class Parametric:
+    """The codings of each term. The intercept is the term with none."""
+
+    terms: tuple[tuple[Coding, ...], ...]
+
+    @property
+    def names(self) -> list[str]:
+        """As in R, the first variable of an interaction varies fastest."""
+        return [
+            ":".join(reversed(parts)) or "(Intercept)"
+            for term in self.terms
+            for parts in itertools.product(*(coding.names for coding in reversed(term)))
+        ]
+
+    def matrix(self, evaluator: Evaluator) -> Floats:
+        blocks: list[Floats] = [np.empty((evaluator.n, 0))]
+        for term in self.terms:
+            block = np.ones((evaluator.n, 1))
+            for coding in term:
+                columns = coding.matrix(evaluator)
+                width = columns.shape[1] * block.shape[1]
+                block = (columns[:, :, None] * block[:, None, :]).reshape(evaluator.n, width)
+            blocks.append(block)
+        return np.hstack(blocks)
+
+
+def learn_parametric(terms: Terms, evaluator: Evaluator) -> Parametric:
+    """R's rule: a factor is coded by contrasts when the rest of its term is in an earlier one.
+
+    Without an intercept, the first factor keeps every level.
+    """
+    coded: list[tuple[Coding, ...]] = [()] if terms.intercept else []
+    earlier: list[set[Node]] = [set()]
+    constant_spanned, width = terms.intercept, 0
+    for term in terms.parametric:
+        codings = []
+        for node in term:
+            rest = set(term) - {node}
+            coding = learn_coding(node, evaluator, not any(rest <= other for other in earlier))
+            if coding.levels and not constant_spanned:
+                coding, constant_spanned = learn_coding(node, evaluator, True), True
+            codings.append(coding)
+        width += math.prod(len(coding.suffixes) for coding in codings)
+        check_width(width, "The model")
+        coded.append(tuple(codings))
+        earlier.append(set(term))
+    return Parametric(tuple(coded))

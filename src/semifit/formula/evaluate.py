@@ -1,0 +1,124 @@
+"""R expressions, evaluated on columns from a table of allowed functions."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from semifit.arrays import Floats
+from semifit.errors import DataError, FormulaError, SemifitError, counted, nearest
+from semifit.formula.functions import FUNCTIONS, Memory
+from semifit.formula.syntax import Node, match_arguments
+from semifit.formula.values import Factor, Value, as_factor, as_numbers
+
+# R's own variables, which a column of the same name hides.
+BUILTINS: dict[str, Any] = {"pi": np.pi, "T": True, "F": False}
+_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power,
+    "%%": np.mod, "%/%": np.floor_divide, "&": np.logical_and, "|": np.logical_or,
+    "<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal,
+    "==": np.equal, "!=": np.not_equal,
+}  # fmt: skip
+_NOT_SUPPORTED = ("te", "ti", "t2", "ns", "bs", "lo", "ml", "C", "is.na", "Surv", "strata")
+
+
+class Evaluator:
+    """Evaluates on `columns` of `n` rows. `memory` keeps what functions learn, by expression."""
+
+    def __init__(self, columns: Mapping[str, Value], n: int, memory: dict[str, Memory]) -> None:
+        self.columns, self.n, self.memory = columns, n, memory
+
+    def column(self, node: Node) -> Value:
+        """The expression's value, checked to be finite and to have one entry for each row."""
+        value = self.value(node)
+        if (len(value) if isinstance(value, Factor) or value.ndim else -1) != self.n:
+            raise FormulaError(f"`{node.text}` does not give one value for each row.")
+        if isinstance(value, Factor) or value.dtype.kind != "f":
+            return value
+        finite = np.isfinite(value)
+        if not finite.all():
+            bad = np.count_nonzero(~finite.reshape(self.n, -1).all(axis=1))
+            cause = "infinite" if np.isinf(value).any() else "not a number"
+            hint = " A logarithm needs values above 0." if "log" in node.text else ""
+            raise DataError(
+                f"`{node.label}` is {cause} in {counted(bad, 'row')}.{hint} "
+                "Drop those rows or change the expression."
+            )
+        return value
+
+    def numbers(self, node: Node, within: str | None = None) -> Floats:
+        """The value of an expression that must be one numeric column."""
+        numbers = as_numbers(self.column(node), node.label, within)
+        if numbers.ndim != 1:
+            raise FormulaError(f"`{within or node.text}` needs one column, and has several.")
+        return numbers
+
+    def value(self, node: Node) -> Value:
+        try:
+            with np.errstate(all="ignore"):
+                value = self._value(node)
+        except SemifitError:
+            raise
+        except (ValueError, TypeError, IndexError, AttributeError, OverflowError) as error:
+            raise FormulaError(f"`{node.text}` cannot be evaluated: {error}.") from None
+        return value if isinstance(value, Factor) else np.asarray(value)
+
+    def _value(self, node: Node) -> Any:
+        if node.kind == "constant":
+            return node.value
+        if node.kind == "name":
+            if node.value in self.columns:
+                return self.columns[node.value]
+            if node.value not in BUILTINS:
+                raise FormulaError(f"`{node.text}` must be a number here, not a variable.")
+            return BUILTINS[node.value]
+        if node.kind == "call":
+            return self._call(node)
+        first = node.arguments[0]
+        value = self.value(first)
+        if node.kind == "prefix":
+            numbers = as_numbers(value, first.label, node.text)
+            return {"-": -numbers, "+": numbers, "!": numbers == 0}[node.value]
+        for operator, operand in zip(node.value or (), node.arguments[1:], strict=True):
+            value = self._operate(node, operator, (first, value), (operand, self.value(operand)))
+        return value
+
+    def _operate(self, node: Node, operator: str, *operands: tuple[Node, Value]) -> Any:
+        (_, left), (_, right) = operands
+        if operator == ":":
+            raise FormulaError(f"`{node.text}`: `:` is not supported inside a call.")
+        text = any(isinstance(v, Factor) or v.dtype.kind in "UO" for v in (left, right))
+        if operator == "%in%":
+            factor = as_factor(left)
+            return np.isin(factor.levels, as_factor(right).levels)[factor.codes]
+        if text and operator in ("==", "!="):
+            return _OPERATORS[operator](as_factor(left).labels(), as_factor(right).labels())
+        numbers = (as_numbers(value, operand.label, node.text) for operand, value in operands)
+        return np.asarray(_OPERATORS[operator](*numbers))
+
+    def _call(self, node: Node) -> Any:
+        if node.value in ("s", "offset"):
+            raise FormulaError(f"`{node.text}` must be a term of its own, to the right of `~`.")
+        if node.value in _NOT_SUPPORTED:
+            raise FormulaError(f"`{node.text}`: `{node.value}()` is not supported.")
+        if node.value not in FUNCTIONS:
+            hint = nearest(node.value.removeprefix("np."), [*FUNCTIONS, "s", "offset"])
+            raise FormulaError(f"`{node.text}`: unknown function `{node.value}`.{hint}")
+        function = FUNCTIONS[node.value]
+
+        def evaluated(argument: Node, numeric: bool) -> Value:
+            value = self.value(argument)
+            return as_numbers(value, argument.label, node.text) if numeric else value
+
+        if not function.parameters:
+            return function.apply(*(evaluated(a, bool(function.numeric)) for a in node.arguments))
+        bound = match_arguments(node, function.parameters)
+        if function.parameters[0] not in bound:
+            raise FormulaError(f"`{node.text}` needs an argument.")
+        arguments: dict[str, Any] = {
+            name.replace(".", "_"): evaluated(argument, name in function.numeric)
+            for name, argument in bound.items()
+        }
+        if function.learns:
+            arguments["memory"] = self.memory.setdefault(node.text, {})
+        return function.apply(**arguments)

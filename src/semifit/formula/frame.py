@@ -1,0 +1,156 @@
+"""The boundary: a formula and a frame become checked arrays, once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from semifit.arrays import Bools, Floats, Ints
+from semifit.errors import DataError, FormulaError, counted
+from semifit.families import Family
+from semifit.formula.columns import Parametric, learn_parametric
+from semifit.formula.evaluate import BUILTINS, Evaluator
+from semifit.formula.functions import Memory
+from semifit.formula.response import Response, check_response, read_response
+from semifit.formula.smooths import Smooth, learn_smooth
+from semifit.formula.syntax import Node, match_arguments
+from semifit.formula.table import Table
+from semifit.formula.terms import Terms, expand
+from semifit.formula.values import Factor, Value, as_numbers
+
+
+@dataclass(frozen=True)
+class Source:
+    """What the user passed. `weights`, `offset` and `groups` are column names or arrays."""
+
+    formula: str
+    table: Table
+    family: Family
+    weights: Any = None
+    offset: Any = None
+    groups: Any = None
+    covariates: Sequence[str] | None = None
+
+
+@dataclass(frozen=True)
+class ModelFrame:
+    """The rows in use. `rows` gives their positions in the user's frame."""
+
+    source: Source
+    terms: Terms
+    evaluator: Evaluator
+    parametric: Parametric
+    smooths: tuple[Smooth, ...]
+    response: Response
+    weights: Floats
+    offset: Floats
+    groups: Ints | None
+    predictors: tuple[str, ...]
+    covariates: tuple[str, ...]
+    rows: Ints
+    n_missing: int
+    n_weightless: int
+
+    @property
+    def n(self) -> int:
+        return len(self.rows)
+
+    def on(self, newdata: Any, with_offset: bool) -> tuple[Evaluator, Floats, Bools]:
+        """An evaluator on the complete rows of new data, their offset, and which rows they are."""
+        table, offsets = Table(newdata), self.terms.offsets if with_offset else ()
+        names = [name for node in offsets for name in node.names()]
+        names = [name for name in [*self.predictors, *names] if name in self.evaluator.columns]
+        columns, missing = table.columns(names)
+        evaluator = _on_rows(columns, ~missing, self.evaluator.memory)
+        return evaluator, _formula_offset(offsets, evaluator), ~missing
+
+
+def model_frame(source: Source) -> ModelFrame:
+    """Drop incomplete and weightless rows, then learn levels and transforms from the rest."""
+    table = source.table
+    given = {"weights": source.weights, "offset": source.offset, "groups": source.groups}
+    labels = {key: value if isinstance(value, str) else key for key, value in given.items()}
+    reserved = [value for value in given.values() if isinstance(value, str)]
+    terms = expand(source.formula, [name for name in table.names if name not in reserved])
+
+    def names_in(nodes: Sequence[Node]) -> tuple[str, ...]:
+        names = (name for node in nodes for name in node.names())
+        return tuple(dict.fromkeys(n for n in names if n not in BUILTINS or n in table.names))
+
+    predictors = names_in([*(node for term in terms.parametric for node in term), *terms.smooths])
+    covariates = predictors if source.covariates is None else tuple(source.covariates)
+    columns, missing = table.columns(
+        [*names_in([terms.response, *terms.offsets]), *predictors, *covariates]
+    )
+    extras: dict[str, Value] = {"weights": np.ones(table.n), "offset": np.zeros(table.n)}
+    for key, value in given.items():
+        if value is not None:
+            extras[key], absent = table.argument(value, key)
+            missing |= absent
+    weights, offset = (_finite(extras[key], labels[key], ~missing) for key in ("weights", "offset"))
+    if negative := np.count_nonzero(weights[~missing] < 0):
+        raise DataError(
+            f"`{labels['weights']}` is negative in {counted(negative, 'row')}. "
+            "Weights must be 0 or more."
+        )
+
+    used = ~missing & (weights > 0)
+    _check_any(used, table, columns)
+    response = read_response(terms.response, _on_rows(columns, used, {}), source.family)
+    used[used] = response.trials > 0
+    _check_any(used, table, columns)
+    evaluator = _on_rows(columns, used, {})
+    response = read_response(terms.response, evaluator, source.family)
+    check_response(response, source.family)
+    groups = extras["groups"][used] if "groups" in extras else None
+    return ModelFrame(
+        source=source,
+        terms=terms,
+        evaluator=evaluator,
+        parametric=learn_parametric(terms, evaluator),
+        smooths=tuple(learn_smooth(call, evaluator) for call in terms.smooths),
+        response=response,
+        weights=weights[used] * response.trials,
+        offset=offset[used] + _formula_offset(terms.offsets, evaluator),
+        groups=None if groups is None else by_appearance(groups),
+        predictors=predictors,
+        covariates=tuple(dict.fromkeys(covariates)),
+        rows=np.flatnonzero(used),
+        n_missing=int(missing.sum()),
+        n_weightless=int((~missing & ~used).sum()),
+    )
+
+
+def by_appearance(value: Value) -> Ints:
+    """Codes in order of first appearance, which do not depend on how levels are spelled."""
+    return np.asarray(pd.factorize(value.codes if isinstance(value, Factor) else value)[0])
+
+
+def _on_rows(columns: dict[str, Value], rows: Bools, memory: dict[str, Memory]) -> Evaluator:
+    return Evaluator({name: v[rows] for name, v in columns.items()}, int(rows.sum()), memory)
+
+
+def _formula_offset(calls: Sequence[Node], evaluator: Evaluator) -> Floats:
+    total = np.zeros(evaluator.n)
+    for call in calls:
+        if not (bound := match_arguments(call, ("object",))):
+            raise FormulaError("`offset()` needs an argument.")
+        total += evaluator.numbers(bound["object"], call.text)
+    return total
+
+
+def _finite(value: Value, name: str, rows: Bools) -> Floats:
+    numbers = as_numbers(value, name)
+    if infinite := np.count_nonzero(np.isinf(numbers[rows])):
+        raise DataError(f"`{name}` is infinite in {counted(infinite, 'row')}.")
+    return numbers
+
+
+def _check_any(used: Bools, table: Table, columns: dict[str, Value]) -> None:
+    if used.any():
+        return
+    empty = [name for name in columns if table.n and table.column(name)[1].all()]
+    cause = f"`{empty[0]}` is missing in all" if empty else "none is complete with a weight above 0"
+    raise DataError(f"No rows to use: the data have {counted(table.n, 'row')}, and {cause}.")

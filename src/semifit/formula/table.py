@@ -1,0 +1,108 @@
+"""A user's frame, read column by column into R's kinds of value. The frame is never changed."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from semifit.arrays import Bools
+from semifit.errors import DataError, nearest
+from semifit.formula.values import Factor, Value, from_labels, level_name
+
+_NUMERIC = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
+
+
+class Table:
+    """Named columns of a pandas or polars frame, or of a dict of arrays."""
+
+    def __init__(self, data: Any) -> None:
+        try:
+            self._frame = pd.DataFrame(data) if isinstance(data, Mapping) else data
+            if isinstance(self._frame, pd.DataFrame):
+                self._frame = self._frame.copy(deep=False)
+            else:
+                self._frame = nw.from_native(data, eager_only=True)
+        except (TypeError, ValueError) as error:
+            raise DataError(
+                f"`data` must be a pandas or polars data frame; got {type(data).__name__}."
+            ) from error
+        self.names = [str(name) for name in self._frame.columns]
+        self.n = len(self._frame)
+
+    def column(self, name: str) -> tuple[Value, Bools]:
+        """A column's values, and where they are missing."""
+        if name not in self.names:
+            raise DataError(f"The data have no column `{name}`.{nearest(name, self.names)}")
+        if self.names.count(name) > 1:
+            raise DataError(f"The data have more than one column named `{name}`. Rename one.")
+        if isinstance(self._frame, pd.DataFrame):
+            return _read(self._frame[self._frame.columns[self.names.index(name)]], name)
+        return _read(_to_pandas(self._frame[name]), name)
+
+    def columns(self, names: Iterable[str]) -> tuple[dict[str, Value], Bools]:
+        """Several columns, and the rows in which any is missing."""
+        values, missing = {}, np.zeros(self.n, bool)
+        for name in dict.fromkeys(names):
+            values[name], absent = self.column(name)
+            missing |= absent
+        return values, missing
+
+    def argument(self, given: Any, name: str) -> tuple[Value, Bools]:
+        """An argument that is a column's name, or one value for each row."""
+        if isinstance(given, str):
+            return self.column(given)
+        if np.shape(given) != (self.n,):
+            raise DataError(
+                f"`{name}` must be a column name or hold one value for each of the data's "
+                f"{self.n:,} rows; its shape is {np.shape(given)}."
+            )
+        if isinstance(given, pd.Series) and isinstance(self._frame, pd.DataFrame):
+            index = self._frame.index
+            if not given.index.equals(index) and set(given.index) == set(index):
+                raise DataError(
+                    f"`{name}` has the data's index in another order. Pass `{name}.loc[data.index]` "
+                    f"to match rows by label, or `{name}.to_numpy()` to match them by position."
+                )
+        return _read(pd.Series(given), name)
+
+
+def _to_pandas(series: nw.Series[Any]) -> pd.Series:
+    """By way of NumPy, since polars' own conversion needs pyarrow."""
+    values = pd.Series(series.to_numpy())
+    if isinstance(series.dtype, nw.Enum):
+        return values.astype(pd.CategoricalDtype(list(series.dtype.categories)))
+    return values
+
+
+def _read(series: pd.Series, name: str) -> tuple[Value, Bools]:
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "fiu":
+        numbers = series.to_numpy(np.float64)
+        return numbers, np.isnan(numbers)
+    missing = series.isna().to_numpy()
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        levels = tuple(level_name(level) for level in series.cat.categories)
+        codes = series.cat.codes.to_numpy(np.intp)
+        return Factor(codes, levels, bool(series.cat.ordered)), missing
+    if isinstance(series.dtype, pd.PeriodDtype):
+        series = series.dt.to_timestamp()
+    kind = pd.api.types.infer_dtype(series, skipna=True)
+    if kind == "boolean":
+        return series.to_numpy(dtype=bool, na_value=False), missing
+    if kind in _NUMERIC:
+        return series.to_numpy(dtype=np.float64, na_value=np.nan), missing
+    if kind in ("datetime64", "datetime", "date"):
+        elapsed = pd.to_datetime(series, utc=True) - pd.Timestamp(0, tz="UTC")
+        return _days(elapsed), missing
+    if kind in ("timedelta64", "timedelta"):
+        return _days(pd.to_timedelta(series)), missing
+    if kind == "time":
+        return _days(pd.to_timedelta(series.map(str, na_action="ignore"))), missing
+    if kind == "complex" or not series.dropna().head(100).map(pd.api.types.is_scalar).all():
+        raise DataError(f"`{name}` holds {kind} values that are not numbers, text or dates.")
+    return from_labels(series.to_numpy(dtype=object, na_value=None), declared=False), missing
+
+
+def _days(elapsed: pd.Series) -> Value:
+    return np.asarray(elapsed.dt.total_seconds().to_numpy(np.float64, na_value=np.nan) / 86_400)

@@ -1,0 +1,1 @@
+"""The debiased score test of goodness of fit."""

@@ -1,0 +1,40 @@
+"""The null model's fit on all rows, which sets the bases, weights and smoothing parameters."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from semifit.classes.growth import OpenFit, fit_and_grow
+from semifit.classes.space import Space
+from semifit.gof.checks import check_residuals
+from semifit.gof.variance import relative_variance
+from semifit.learners.task import Covariates
+from semifit.splines.irls import Loss
+
+
+def fit_null(space: Space, covariates: Covariates) -> OpenFit:
+    """Fit the null, model the residuals' variance, and fit again with those weights.
+
+    The dispersion is always estimated, except for a 0/1 response, whose mean fixes its variance.
+    """
+    frame = space.frame
+    family, y, weights = frame.source.family, frame.response.y, frame.weights
+    binary = family.name == "binomial" and bool(np.isin(y, (0, 1)).all())
+    loss = Loss(
+        family, y, weights, frame.offset, weights @ weights / weights.sum() if binary else None
+    )
+    fit = fit_and_grow(space, loss)
+    check_residuals(fit)
+    if binary:
+        return fit
+    u = covariates.ranks
+    if fit.varies(fit.predictor):
+        u = np.vstack(
+            [u, np.tanh((fit.predictor - fit.predictor.mean()) / fit.predictor.std() / 2)]
+        )
+    # Absolute residuals resist outliers, but for small counts they do not track the variance.
+    power = 2 if family.name in ("binomial", "poisson") else 1
+    variance = relative_variance(np.sqrt(fit.curvature) * fit.residual, u, power)
+    if variance is None:
+        return fit
+    return fit_and_grow(fit.space, replace(loss, weights=weights / variance), fit)

@@ -1,0 +1,73 @@
+"""The test's options, checked, and the amount of resampling that they call for."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from semifit import limits
+from semifit.aggregation.engine import only_means
+from semifit.aggregation.reference import Aggregator, as_aggregators
+from semifit.errors import SemifitError
+from semifit.learners.portfolio import Portfolio
+from semifit.learners.regressor import Regressor, weight_keyword
+from semifit.learners.task import Hunter, Task
+
+_CALIBRATIONS = ("multiplier", "subsample")
+# Averaging over splits lets each forest be small.
+_TREES_ONE_SPLIT, _TREES_MANY_SPLITS = 32, 6
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Each replicate takes `replicate_splits` splits, and `batches` counts the replicates."""
+
+    regressor: Any
+    n_splits: int
+    replicate_splits: int
+    batches: tuple[int, ...]
+    calibration: str
+    aggregators: tuple[Aggregator, ...]
+
+    @property
+    def hunter_name(self) -> str:
+        if self.regressor is None:
+            return "forest and interaction dictionary"
+        return type(self.regressor).__name__
+
+    def hunter(self, task: Task) -> Hunter:
+        if self.regressor is not None:
+            return Regressor.prepare(task, self.regressor)
+        return Portfolio.prepare(
+            task, _TREES_ONE_SPLIT if self.n_splits == 1 else _TREES_MANY_SPLITS
+        )
+
+
+def make_plan(hunter: Any, n_splits: int | None, calibration: str | None, aggregate: Any) -> Plan:
+    """A scikit-learn regressor costs a fit for every hunt, so it gets fewer of them."""
+    if hunter is not None:
+        weight_keyword(hunter)
+    default, for_mean, batches = (
+        (48, 12, (64, 64, 128, 256)) if hunter is None else (8, 4, (48, 48, 104))
+    )
+    n_splits = default if n_splits is None else n_splits
+    if not isinstance(n_splits, int | np.integer) or not 1 <= n_splits <= limits.SPLITS:
+        raise SemifitError(
+            f"`n_splits` must be a whole number from 1 to the limit of {limits.SPLITS:,}; got {n_splits!r}."
+        )
+    if calibration not in (None, *_CALIBRATIONS):
+        raise SemifitError(
+            f'`calibration` must be "multiplier" or "subsample"; got {calibration!r}.'
+        )
+    aggregators = as_aggregators(aggregate)
+    replicate_splits = (
+        min(n_splits, max(for_mean, n_splits // 4)) if only_means(aggregators) else n_splits
+    )
+    return Plan(
+        hunter,
+        int(n_splits),
+        int(replicate_splits),
+        batches,
+        calibration or "multiplier",
+        aggregators,
+    )

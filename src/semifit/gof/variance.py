@@ -1,0 +1,37 @@
+"""A working model of the residuals' variance. It adds power; the level does not rest on it."""
+
+import numpy as np
+
+from semifit.arrays import Floats
+from semifit.learners.features import polynomials
+
+_MOST_TERMS = 8
+# No row's variance is taken to be more than this many times the typical one, or less.
+_WIDEST = 12.0
+
+
+def relative_variance(residuals: Floats, u: Floats, power: float) -> Floats | None:
+    """E(r^2 | x) up to a constant, or None when the data show no clear pattern.
+
+    log E|r|^power is a sum of a few quadratics in the rows of `u`, chosen one term at a time.
+    """
+    n = len(residuals)
+    size = np.abs(residuals) ** power
+    size /= size.mean()
+    features = polynomials(u, np.ones(n), 2).reshape(-1, n)
+    threshold = 2 * np.log(len(features)) + 3
+    chosen, log_mean = [np.ones(n)], np.zeros(n)
+    limit = np.log(_WIDEST) * power / 2
+    for _ in range(_MOST_TERMS):
+        excess = (size * np.exp(-log_mean) - 1).astype(np.float32)
+        variance = np.maximum(features**2 @ excess**2, excess @ excess)
+        evidence = (features @ excess) ** 2 / (variance + 1e-12)
+        if evidence.max() < threshold:
+            break
+        chosen.append(features[evidence.argmax()])
+        basis = np.linalg.qr(np.transpose(chosen))[0]
+        for _ in range(4):
+            working = log_mean + np.minimum(size * np.exp(-log_mean) - 1, 20)
+            log_mean = basis @ (working @ basis)
+            log_mean = np.clip(log_mean, log_mean.mean() - limit, log_mean.mean() + limit)
+    return np.exp((log_mean - log_mean.mean()) * 2 / power) if len(chosen) > 1 else None

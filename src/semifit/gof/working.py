@@ -1,0 +1,85 @@
+"""The null model, reduced to the arrays that every split and replicate needs.
+
+With r the score residual, w the curvature and v the working variance of r, each row is divided
+by sqrt(v). The residuals r / sqrt(v) then have variance near one, a function f enters as
+(w / sqrt(v)) f, and the paper's weighted projections become plain least squares.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from semifit.aggregation.sampling import Units
+from semifit.arrays import Floats, Ints
+from semifit.classes.growth import OpenFit
+from semifit.learners.task import Covariates, Task
+from semifit.splines.smoother import Smoother
+
+# Projections penalise this many times less than the fit, so that they remove its bias.
+_UNDERSMOOTHING = 3.0
+# Each curve is left one way to bend for this many rows, even where REML chose a straight line.
+_ROWS_PER_BEND = 45
+_MOST_BENDS = 6
+# A column that the penalty shrinks to less than this share of itself is left out.
+_NEGLIGIBLE = 0.03
+
+
+@dataclass(frozen=True)
+class Working:
+    """`scale` is w / sqrt(v), with mean square one. `smoother` projects onto the null class."""
+
+    residuals: Floats
+    scale: Floats
+    smoother: Smoother
+    units: Units
+
+    @property
+    def spare(self) -> float:
+        """The share of rows that the unpenalised coefficients leave over."""
+        return 1 - np.count_nonzero(self.smoother.penalty == 0) / len(self.residuals)
+
+    def on(self, rows: Ints) -> "Working":
+        """The model on a subsample."""
+        return Working(
+            self.residuals[rows], self.scale[rows], self.smoother.on(rows), self.units.on(rows)
+        )
+
+
+def standardise(fit: OpenFit) -> Working:
+    frame, design = fit.space.frame, fit.space.design
+    root = np.sqrt(fit.curvature)
+    matrix = design.matrix * root[:, None]
+    information = np.einsum("ij,ij->j", matrix, matrix)
+    penalty = design.scaled_penalty(fit.solution.log_smoothing) / _UNDERSMOOTHING
+    if bends := min(frame.n // (_ROWS_PER_BEND * max(len(design.sizes), 1)), _MOST_BENDS):
+        first = design.n_free + np.cumsum(design.sizes) - design.sizes
+        last = first + np.minimum(bends, design.sizes) - 1
+        excess = np.maximum(penalty[last] / (0.3 * information[last] + 1e-9 * penalty[last]), 1)
+        penalty[design.n_free :] /= np.repeat(excess, design.sizes)
+    kept = information > _NEGLIGIBLE * penalty
+    scale = root / np.sqrt(fit.curvature.mean())
+    return Working(
+        (scale * fit.residual / fit.noise).astype(np.float32),
+        scale.astype(np.float32),
+        Smoother(matrix[:, kept], penalty[kept]),
+        Units(np.arange(frame.n) if frame.groups is None else frame.groups),
+    )
+
+
+def hunting_task(
+    fit: OpenFit, null: Working, covariates: Covariates, covered: frozenset[frozenset[int]]
+) -> Task:
+    frame = fit.space.frame
+    index = fit.predictor - frame.offset
+    usable = set(frame.predictors) <= set(frame.covariates) and fit.varies(index)
+    _, curvature = frame.source.family.linearise(frame.response.y, fit.predictor, frame.weights)
+    spread = np.abs(fit.residual) * np.sqrt(curvature)
+    return Task(
+        covariates=covariates,
+        scale=null.scale,
+        index=index / fit.noise if usable else None,
+        spread=spread / spread.mean(),
+        units=null.units.codes,
+        smoother=null.smoother,
+        covered=covered,
+    )

@@ -1,0 +1,1 @@
+"""Hunters on arrays: the interaction dictionary, the forest, and scikit-learn regressors."""

@@ -1,0 +1,149 @@
+"""Which products of rank-scale functions the dictionary holds."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from semifit.arrays import Bools, Floats, Ints
+from semifit.learners.features import bumps, polynomials
+from semifit.learners.task import Task
+
+# Each column has these slots: polynomials of degrees 1 to 8, then wide bumps, then narrow ones.
+DEGREES, _WIDE, _NARROW = 8, 4, 9
+_SLOTS = DEGREES + _WIDE + _NARROW
+_WIDE_SLOTS = range(DEGREES + 1, DEGREES + _WIDE + 1)
+_SINGLE = [(slot,) for slot in range(1, _SLOTS + 1)]
+_LOW_PAIRS = [(1, 1)]
+_MIDDLE_PAIRS = [(1, 2), (2, 1), (2, 2), (1, 3), (3, 1)]
+_RICH_PAIRS = [
+    *((a, b) for a in range(1, 5) for b in range(1, 5) if a + b > 4),
+    *itertools.product(_WIDE_SLOTS, repeat=2),
+]
+_TRIPLES = [(1, 1, 1), (2, 1, 1), (1, 2, 1), (1, 1, 2)]
+# Each tier of slots goes to as many of the most relevant columns as its budget of features allows.
+_TIERS = (
+    (_SINGLE, 4000),
+    (_LOW_PAIRS, 5000),
+    (_MIDDLE_PAIRS, 1200),
+    (_RICH_PAIRS, 1500),
+    (_TRIPLES, 500),
+)
+_MOST_COLUMNS = {1: None, 2: 100, 3: 16}
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """Feature f multiplies slot `slots[f, i]` of column `columns[f, i]`, for i = 0, 1, 2.
+
+    Slot 0 is the constant. `base` holds the slots' values,
+    and `factors` points into its rows. `index` is the column of the null's predictor, or -1.
+    """
+
+    base: Floats
+    factors: Ints
+    columns: Ints
+    slots: Ints
+    owner: Ints
+    relevance: Floats
+    index: int
+
+    def select(self, features: Bools) -> "Catalogue":
+        used, factors = np.unique(self.factors[features], return_inverse=True)
+        return Catalogue(
+            self.base[used],
+            factors.reshape(-1, 3),
+            self.columns[features],
+            self.slots[features],
+            self.owner,
+            self.relevance,
+            self.index,
+        )
+
+
+def catalogue(task: Task) -> Catalogue:
+    u, owner, weights = task.covariates.ranks, task.covariates.owner, task.scale**2 + 0.01
+    if task.index is not None:
+        centred = task.index - task.index.mean()
+        u = np.vstack([u, np.tanh(0.7 * centred / centred.std())])
+        owner = np.append(owner, owner.max() + 1)
+    smooth = polynomials(u, weights, DEGREES)
+    slots = np.concatenate([smooth, bumps(u, weights, _WIDE), bumps(u, weights, _NARROW)], axis=1)
+    available = np.ones((len(u), _SLOTS + 1), bool)
+    available[:, 1 : DEGREES + 1] = smooth.any(axis=2)
+    available[:, DEGREES + 1 :] = available[:, [_WIDE + 1]]
+    relevance, spread = _evidence(task, smooth[:, :3])
+    order = np.argsort(-np.round(relevance + spread, 3), kind="stable")
+    index = -1 if task.index is None else len(u) - 1
+
+    parts = [
+        _tier(np.array(template), budget, order[order != index], available)
+        for template, budget in _TIERS
+    ]
+    if index >= 0:
+        parts.append(_tier(np.array(_SINGLE), 100, np.array([index]), available))
+        others = order[order != index][:40]
+        pairs = np.column_stack([np.full_like(others, index), others])
+        parts.append(_expand(pairs, np.array(_LOW_PAIRS + _MIDDLE_PAIRS[:2]), available))
+    columns, slot = (np.vstack(arrays) for arrays in zip(*parts, strict=True))
+    base = np.vstack([np.ones((1, u.shape[1]), np.float32), slots.reshape(-1, u.shape[1])])
+    factors = np.where(slot > 0, columns * _SLOTS + slot, 0)
+    whole = Catalogue(base, factors, columns, slot, owner, relevance, index)
+    return whole.select(_worth_finding(owner[columns], slot, task.covered))
+
+
+def _evidence(task: Task, smooth: Floats) -> tuple[Floats, Floats]:
+    """Chi-squared evidence that each column moves the null's fit, and the residuals' size.
+
+    Variables that interact usually do one or the other, and neither depends on residuals' signs.
+    """
+    weights = task.scale.astype(np.float64) ** 2
+    n = len(weights)
+
+    def explained(target: Floats, least_variance: float) -> Floats:
+        centred = target - np.average(target, weights=weights)
+        variance = np.average(centred**2, weights=weights) + least_variance
+        moments = smooth @ (weights * centred / weights.sum() / np.sqrt(variance)).astype(
+            np.float32
+        )
+        return np.asarray(n * (moments.astype(np.float64) ** 2).sum(axis=1))
+
+    spread = explained(task.spread, 1e-12)
+    if task.index is None:
+        return np.zeros_like(spread), spread
+    return explained(task.index, 1.0), spread
+
+
+def _tier(template: Ints, budget: int, order: Ints, available: Bools) -> tuple[Ints, Ints]:
+    """The template on every set of the leading columns, taking as many as fit the budget."""
+    width = template.shape[1]
+    order = order[: _MOST_COLUMNS[width]]
+    # ways[c, t] counts the features that entry t has on the first c columns, place by place.
+    ways = np.ones((len(order) + 1, len(template)))
+    for place in template.T:
+        added = ways[:-1] * available[order][:, place]
+        ways = np.vstack([np.zeros(len(template)), np.cumsum(added, axis=0)])
+    leading = np.sort(order[: np.count_nonzero(ways[1:].sum(axis=1) <= budget)])
+    sets = np.array(list(itertools.combinations(leading, width)), np.intp)
+    return _expand(sets.reshape(-1, width), template, available)
+
+
+def _expand(sets: Ints, template: Ints, available: Bools) -> tuple[Ints, Ints]:
+    """Columns and slots, padded to three places, for every set with every available entry."""
+    which, entry = np.nonzero(available[sets[:, None, :], template].all(axis=2))
+    columns, slots = np.zeros((2, len(which), 3), np.intp)
+    columns[:] = sets[which, :1]
+    columns[:, : sets.shape[1]], slots[:, : sets.shape[1]] = sets[which], template[entry]
+    return columns, slots
+
+
+def _worth_finding(owners: Ints, slots: Ints, covered: frozenset[frozenset[int]]) -> Bools:
+    """Drop products of a factor with itself, and functions that the null class holds."""
+    keep = np.ones(len(owners), bool)
+    for i, j in ((0, 1), (0, 2), (1, 2)):
+        keep &= (slots[:, j] == 0) | (owners[:, i] != owners[:, j])
+    for group in covered:
+        inside = np.zeros(owners.max(initial=0) + max(group) + 1, bool)
+        inside[list(group)] = True
+        keep &= ~inside[owners].all(axis=1)
+    return keep

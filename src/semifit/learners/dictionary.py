@@ -1,0 +1,94 @@
+"""A Bayesian average over smooth shapes, from each feature's z-score.
+
+Under a shape, the z-scores are independent N(0, 1 + tau_f), which gives a log Bayes factor of
+sum (s_f z_f^2 - log(1 + tau_f)) / 2 and a posterior mean of s_f z_f, with s = tau / (1 + tau).
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from semifit.arrays import Floats, Ints
+from semifit.learners.catalogue import catalogue
+from semifit.learners.features import products
+from semifit.learners.shapes import prior
+from semifit.learners.task import Task
+from semifit.splines.smoother import Smoother
+
+# The squared length, in standard errors on the hunting half, of a signal in a single feature.
+_SIGNAL = 8.0
+# The posterior is raised to this power. Averaging over splits already hedges between shapes.
+_SHARPNESS = 1.5
+_MEASURED_ROWS = 4096
+
+
+@dataclass(frozen=True)
+class Dictionary:
+    """`size` is the root mean square of each feature's part outside the null class."""
+
+    base: Floats
+    factors: Ints
+    scale: Floats
+    size: Floats
+    shrinkage: sparse.csr_array
+    log_prior: Floats
+
+    @classmethod
+    def prepare(cls, task: Task) -> "Dictionary | None":
+        """None if the null class holds every feature."""
+        entries = catalogue(task)
+        whole, outside = _sizes(entries.base, entries.factors, task.scale, task.smoother)
+        useful = outside > 2e-4 * whole + 1e-6
+        if not useful.any():
+            return None
+        entries, whole, outside = entries.select(useful), whole[useful], outside[useful]
+        tau, probability = prior(entries)
+        # A shape spread over more features needs more signal before it can be found.
+        spread = 1 / np.add.reduceat(tau.data**2, tau.indptr[:-1])
+        tau.data *= np.repeat(_SIGNAL * spread**0.25, np.diff(tau.indptr))
+        # A feature that is mostly in the null class is unlikely to carry much outside it.
+        tau.data *= np.minimum(5 * outside / whole, 1)[tau.indices]
+        log_prior = np.log(probability) - np.add.reduceat(np.log1p(tau.data), tau.indptr[:-1]) / 2
+        tau.data /= 1 + tau.data
+        size = np.sqrt(outside).astype(np.float32)
+        shrinkage = tau.astype(np.float32)
+        return cls(
+            entries.base, entries.factors, task.scale, size, shrinkage, log_prior.astype(np.float32)
+        )
+
+    def on(self, rows: Ints) -> "Dictionary":
+        return replace(self, base=self.base.take(rows, axis=1), scale=self.scale[rows])
+
+    def __call__(self, residuals: Floats, rows: Ints) -> tuple[Floats, Floats]:
+        """The posterior mean on all rows, and about the log Bayes factor against the null."""
+        scores = residuals * self.scale[rows]
+        z = np.zeros((len(self.factors), len(residuals)), np.float32)
+        for part, features in products(self.base, self.factors, rows):
+            z += features @ scores[:, part].T
+        z /= self.size[:, None] * np.float32(np.sqrt(len(rows)))
+        log_posterior = self.shrinkage @ (z * z / 2) + self.log_prior[:, None]
+        top = log_posterior.max(axis=0)
+        # The floor keeps the weights out of the subnormal range, where arithmetic is slow.
+        posterior = np.exp(np.maximum((log_posterior - top) * _SHARPNESS, -30))
+        z *= self.shrinkage.T @ posterior / self.size[:, None]
+        hunted = np.empty((len(residuals), len(self.scale)), np.float32)
+        for part, features in products(self.base, self.factors, np.arange(len(self.scale))):
+            hunted[:, part] = z.T @ features
+        return hunted, top + np.log(posterior.sum(axis=0))
+
+
+def _sizes(base: Floats, factors: Ints, scale: Floats, smoother: Smoother) -> tuple[Floats, Floats]:
+    """Each feature's mean square, and that of its part outside the null class."""
+    n = len(scale)
+    rows = np.arange(n)
+    if n > _MEASURED_ROWS:
+        rows = np.sort(np.random.default_rng(0).choice(n, _MEASURED_ROWS, replace=False))
+        smoother = smoother.on(rows)
+    root = smoother.root * scale[rows, None]
+    whole = np.zeros(len(factors), np.float32)
+    inside = np.zeros((len(factors), root.shape[1]), np.float32)
+    for part, features in products(base, factors, rows):
+        inside += features @ root[part]
+        whole += np.square(features, out=features) @ scale[rows[part]] ** 2
+    return whole / len(rows), (whole - np.einsum("ij,ij->i", inside, inside)) / len(rows)

@@ -1,0 +1,8 @@
+"""Sizes past which input is refused, before any work that grows with them."""
+
+FORMULA_CHARACTERS = 20_000
+FORMULA_NESTING = 50
+TERMS = 2_000
+COLUMNS = 3_000
+COVARIATES = 500
+SPLITS = 10_000

@@ -1,0 +1,1 @@
+"""Figures drawn from arrays. Importing this package imports matplotlib."""

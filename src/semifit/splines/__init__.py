@@ -1,0 +1,1 @@
+"""Penalised splines on arrays: bases, the penalised solve, and REML."""
