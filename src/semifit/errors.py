@@ -2,6 +2,8 @@
 
 import difflib
 from collections.abc import Iterable
+from operator import index
+from typing import SupportsIndex
 
 
 class SemifitError(ValueError):
@@ -27,6 +29,6 @@ def nearest(word: str, known: Iterable[str]) -> str:
     return f" Did you mean `{spellings[close[0]]}`?" if close else ""
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: SupportsIndex, noun: str) -> str:
     """'1 row', '2,000 rows'."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun}{'' if index(count) == 1 else 's'}"

@@ -39,7 +39,8 @@ class Summary:
         )
         # The classes stop notebooks reading dollar signs in column names as TeX.
         return (
-            '<table class="tex2jax_ignore mathjax_ignore" style="border-collapse: collapse; max-width: 50em">'
+            '<table class="tex2jax_ignore mathjax_ignore" '
+            'style="border-collapse: collapse; max-width: 50em">'
             f"<caption {style}><b>{escape(self.title)}</b></caption>{bodies}</table>"
         )
 

@@ -20,6 +20,8 @@ _LARGEST_K = 400
 _ROWS_PER_KNOT = 4
 # The share of its columns that a curve may use before the basis counts as limiting it.
 _CROWDED = 0.7
+# Residuals are searched for a pattern in these numbers of bins for each knot.
+_RESOLUTIONS = (2, 4, 16, 64)
 _PATTERN_LEVEL = 0.002
 _TOLERANCE = 0.02
 
@@ -46,7 +48,7 @@ class OpenFit:
 
 def starting_space(frame: ModelFrame) -> Space:
     k = int(np.clip(2.2 * frame.n**0.25, 6, 20))
-    terms = [build_term(frame, s, s.k or k, s.basis if s.k else "cr") for s in frame.smooths]
+    terms = [build_term(frame, s, s.k or k, s.basis if s.k else "open") for s in frame.smooths]
     return build_space(frame, terms)
 
 
@@ -70,7 +72,7 @@ def fit_and_grow(space: Space, loss: Loss, start: OpenFit | None = None) -> Open
             k = _next_size(term, frame)
             extra = (k - term.basis.k) * term.n_blocks
             if 0 < extra <= room and _limits_fit(term, used, fit):
-                terms[j], room = build_term(frame, term.smooth, k, "cr"), room - extra
+                terms[j], room = build_term(frame, term.smooth, k, "open"), room - extra
                 starts[j][:] = np.nan
         log_smoothing = np.concatenate(starts)
         if not np.isnan(log_smoothing).any():
@@ -87,36 +89,39 @@ def _next_size(term: Term, frame: ModelFrame) -> int:
 
 
 def _limits_fit(term: Term, edf: Floats, fit: OpenFit) -> bool:
-    """Whether a curve uses most of its columns, or leaves a pattern that they are too few to see."""
+    """Whether a curve uses most of its columns, or leaves a pattern that they cannot see."""
     if edf.max() > _CROWDED * len(term.basis.penalty):
         return True
     score = fit.curvature * fit.residual
     variance = fit.curvature * (score @ fit.residual) / (len(score) - fit.solution.edf.sum())
     _, position = np.unique(term.x, return_inverse=True)
+    finest = position * (term.basis.k * _RESOLUTIONS[-1]) // (position.max() + 1)
     groups = fit.space.frame.groups
     for by, used in zip(term.by.T, edf, strict=True):
-        for count in term.basis.k * np.array([2, 4, 16]):
-            bins = position * count // (position.max() + 1)
-            if (
-                _pattern_pvalue(by * score, by**2 * variance, bins, groups, used + 2)
-                < _PATTERN_LEVEL
-            ):
-                return True
+        *coarse, (total, count) = (
+            _binned(by * score, by**2 * variance, finest // (_RESOLUTIONS[-1] // each), groups)
+            for each in _RESOLUTIONS
+        )
+        # An excess that is the same at the finest scale, as from repeated rows, is not a curve.
+        finer = count - coarse[-1][1]
+        floor = max((total - coarse[-1][0]) / finer, 1) if finer > count / 2 else 1
+        if any(chdtrc(max(m - used - 2, 1), value / floor) < _PATTERN_LEVEL for value, m in coarse):
+            return True
     return False
 
 
-def _pattern_pvalue(
-    score: Floats, variance: Floats, bins: Ints, groups: Ints | None, edf: float
-) -> float:
-    """A chi-squared test that the score has mean zero in every bin."""
+def _binned(score: Floats, variance: Floats, bins: Ints, groups: Ints | None) -> tuple[float, int]:
+    """A chi-squared statistic for the score having mean zero in every bin, and the bins' number."""
     if groups is None:
         observed = np.bincount(bins, score**2)
     else:
         size = groups.max() + 1
         cells, cell = np.unique(bins * size + groups, return_inverse=True)
         observed = np.bincount(cells // size, np.bincount(cell, score) ** 2)
-    spread = np.maximum(np.bincount(bins, variance), observed)
-    filled = spread > 0
-    statistic = (np.bincount(bins, score)[filled] ** 2 / spread[filled]).sum()
-    # Taking the larger of two variances shrinks the statistic by about a tenth.
-    return float(chdtrc(max(filled.sum() - edf, 1), statistic / 0.9))
+    filled = observed > 0
+    if not filled.any():
+        return 0.0, 0
+    # The model's variance guards bins with no events, and the observed one bins with outliers.
+    spread = np.maximum(np.bincount(bins, variance), observed)[filled]
+    statistic = np.sum(np.bincount(bins, score)[filled] ** 2 / spread)
+    return float(statistic / np.mean(observed[filled] / spread)), int(filled.sum())

@@ -24,7 +24,7 @@ Memory = dict[str, Any]
 class Function:
     """`numeric` parameters arrive as floats. With no `parameters`, any number are taken."""
 
-    apply: Callable[..., Value]
+    apply: Callable[..., Any]
     parameters: tuple[str, ...] = ("x",)
     numeric: tuple[str, ...] = ("x",)
     learns: bool = False

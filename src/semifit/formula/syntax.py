@@ -116,7 +116,8 @@ class _Builder(Transformer[Token, Node]):
             return first
         operators = tuple("^" if token == "**" else str(token) for token in rest[::2])
         text = first.text + "".join(
-            (operator if operator in "^:/" else f" {operator} ") + operand.text
+            (operator if operator in ("^", ":", "/", "%%", "%/%") else f" {operator} ")
+            + operand.text
             for operator, operand in zip(operators, rest[1::2], strict=True)
         )
         return Node(text, "chain", operators, (first, *rest[1::2]))

@@ -62,8 +62,8 @@ class Table:
             index = self._frame.index
             if not given.index.equals(index) and set(given.index) == set(index):
                 raise DataError(
-                    f"`{name}` has the data's index in another order. Pass `{name}.loc[data.index]` "
-                    f"to match rows by label, or `{name}.to_numpy()` to match them by position."
+                    f"`{name}` has the data's index in another order. Use `.loc[data.index]` "
+                    "to match rows by label, or `.to_numpy()` to match them by position."
                 )
         return _read(pd.Series(given), name)
 

@@ -9,6 +9,7 @@ import numpy as np
 from semifit.aggregation import engine
 from semifit.aggregation.sampling import as_seed
 from semifit.aggregation.workers import Workers, workers
+from semifit.arrays import Floats
 from semifit.classes.fitted import Fit
 from semifit.classes.growth import starting_space
 from semifit.classes.spline_class import SplineClass
@@ -128,7 +129,7 @@ def gof_test(
         splitter = Splitter(null, plan.hunter(hunting_task(fit, null, seen, covered)), seed)
         if plan.n_splits == 1:
             shown = [next(splitter.outcomes(0))]
-            observed = shown[0].statistics[None].astype(np.float64)
+            observed: Floats = shown[0].statistics[None]
         else:
             observed = splitter.observed(plan.n_splits, pool)
             typical = np.abs(observed.mean(axis=1) - observed.mean()).argmin()
@@ -137,7 +138,7 @@ def gof_test(
     return build_result(describe(fit), plan, seed, observed, verdict, shown)
 
 
-def _calibrate(observed: Any, splitter: Splitter, plan: Plan, pool: Workers) -> engine.Verdict:
+def _calibrate(observed: Floats, splitter: Splitter, plan: Plan, pool: Workers) -> engine.Verdict:
     if plan.calibration == "subsample":
         batches = splitter.subsampled(plan.replicate_splits, plan.batches, pool)
         return engine.aggregate(observed, batches, plan.aggregators, splitter.tie_breaker())

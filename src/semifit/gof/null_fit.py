@@ -20,9 +20,8 @@ def fit_null(space: Space, covariates: Covariates) -> OpenFit:
     frame = space.frame
     family, y, weights = frame.source.family, frame.response.y, frame.weights
     binary = family.name == "binomial" and bool(np.isin(y, (0, 1)).all())
-    loss = Loss(
-        family, y, weights, frame.offset, weights @ weights / weights.sum() if binary else None
-    )
+    scale = float(weights @ weights / weights.sum()) if binary else None
+    loss = Loss(family, y, weights, frame.offset, scale, frame.groups)
     fit = fit_and_grow(space, loss)
     check_residuals(fit)
     if binary:

@@ -53,7 +53,8 @@ def make_plan(hunter: Any, n_splits: int | None, calibration: str | None, aggreg
     n_splits = default if n_splits is None else n_splits
     if not isinstance(n_splits, int | np.integer) or not 1 <= n_splits <= limits.SPLITS:
         raise SemifitError(
-            f"`n_splits` must be a whole number from 1 to the limit of {limits.SPLITS:,}; got {n_splits!r}."
+            f"`n_splits` must be a whole number from 1 to the limit of {limits.SPLITS:,}; "
+            f"got {n_splits!r}."
         )
     if calibration not in (None, *_CALIBRATIONS):
         raise SemifitError(

@@ -1,14 +1,13 @@
 """The null model refitted on some rows."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from semifit.aggregation.sampling import Units
 from semifit.arrays import Floats, Ints
 from semifit.gof.working import Working
+from semifit.groups import group_sums
 from semifit.splines.smoother import Smoother
 
 # A row or group that keeps less of its variance than this is fitted exactly, and is dropped.
@@ -34,7 +33,7 @@ class Refit:
 
     def by_unit(self, vectors: Floats) -> Floats:
         """Sums over each unit's rows."""
-        return np.asarray((self._membership @ vectors.T).T) if self.units.grouped else vectors
+        return group_sums(vectors, self.units.codes) if self.units.grouped else vectors
 
     def errors(self, residuals: Floats) -> Floats:
         """Residuals enlarged to undo the fit's leverage, so that their squares are unbiased.
@@ -50,11 +49,6 @@ class Refit:
         whole = self.smoother.retained(self.by_unit(self.smoother.root.T * shared).T)
         gain = np.sqrt(np.maximum(self.by_unit(shared**2 * retained), 0)) * _inverse_root(whole)
         return np.asarray(errors + shared * (self.by_unit(errors * shared) * (gain - 1))[:, codes])
-
-    @cached_property
-    def _membership(self) -> sparse.csc_array:
-        n = len(self.rows)
-        return sparse.csc_array((np.ones(n, np.float32), self.units.codes, np.arange(n + 1)))
 
 
 def _inverse_root(retained: Floats) -> Floats:

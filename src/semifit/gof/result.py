@@ -123,7 +123,8 @@ class GofResult:
     def _statistic(self) -> str:
         if self.n_splits == 1:
             return f"{self.statistic:.2f}, from one split"
-        return f"{self.statistic:.2f}, the {self.aggregate} over {self.n_splits:,} splits, each used both ways"
+        splits = f"{self.n_splits:,} splits, each used both ways"
+        return f"{self.statistic:.2f}, the {self.aggregate} over {splits}"
 
     def _pvalue(self) -> str:
         replicates = f"{len(self.null_distribution):,} {_RESAMPLING[self.calibration]}"

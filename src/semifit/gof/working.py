@@ -12,6 +12,7 @@ import numpy as np
 from semifit.aggregation.sampling import Units
 from semifit.arrays import Floats, Ints
 from semifit.classes.growth import OpenFit
+from semifit.groups import within_correlation
 from semifit.learners.task import Covariates, Task
 from semifit.splines.smoother import Smoother
 
@@ -51,6 +52,8 @@ def standardise(fit: OpenFit) -> Working:
     matrix = design.matrix * root[:, None]
     information = np.einsum("ij,ij->j", matrix, matrix)
     penalty = design.scaled_penalty(fit.solution.log_smoothing) / _UNDERSMOOTHING
+    # With groups, the fit had less information than X'WX. Shrink each column as it did.
+    penalty *= information / (fit.solution.information + 1e-300)
     if bends := min(frame.n // (_ROWS_PER_BEND * max(len(design.sizes), 1)), _MOST_BENDS):
         first = design.n_free + np.cumsum(design.sizes) - design.sizes
         last = first + np.minimum(bends, design.sizes) - 1
@@ -80,6 +83,7 @@ def hunting_task(
         index=index / fit.noise if usable else None,
         spread=spread / spread.mean(),
         units=null.units.codes,
+        correlation=within_correlation(null.residuals, null.units.codes),
         smoother=null.smoother,
         covered=covered,
     )

@@ -14,18 +14,17 @@ from semifit.learners.catalogue import catalogue
 from semifit.learners.features import products
 from semifit.learners.shapes import prior
 from semifit.learners.task import Task
-from semifit.splines.smoother import Smoother
 
 # The squared length, in standard errors on the hunting half, of a signal in a single feature.
 _SIGNAL = 8.0
 # The posterior is raised to this power. Averaging over splits already hedges between shapes.
 _SHARPNESS = 1.5
-_MEASURED_ROWS = 4096
+_GROUP_DRAWS = 128
 
 
 @dataclass(frozen=True)
 class Dictionary:
-    """`size` is the root mean square of each feature's part outside the null class."""
+    """`size` is the standard deviation of each feature's score, over the root of the row count."""
 
     base: Floats
     factors: Ints
@@ -38,20 +37,20 @@ class Dictionary:
     def prepare(cls, task: Task) -> "Dictionary | None":
         """None if the null class holds every feature."""
         entries = catalogue(task)
-        whole, outside = _sizes(entries.base, entries.factors, task.scale, task.smoother)
+        whole, outside, variance = _sizes(entries.base, entries.factors, task)
         useful = outside > 2e-4 * whole + 1e-6
         if not useful.any():
             return None
-        entries, whole, outside = entries.select(useful), whole[useful], outside[useful]
+        entries = entries.select(useful)
         tau, probability = prior(entries)
         # A shape spread over more features needs more signal before it can be found.
         spread = 1 / np.add.reduceat(tau.data**2, tau.indptr[:-1])
         tau.data *= np.repeat(_SIGNAL * spread**0.25, np.diff(tau.indptr))
         # A feature that is mostly in the null class is unlikely to carry much outside it.
-        tau.data *= np.minimum(5 * outside / whole, 1)[tau.indices]
+        tau.data *= np.minimum(5 * outside[useful] / whole[useful], 1)[tau.indices]
         log_prior = np.log(probability) - np.add.reduceat(np.log1p(tau.data), tau.indptr[:-1]) / 2
         tau.data /= 1 + tau.data
-        size = np.sqrt(outside).astype(np.float32)
+        size = np.sqrt(variance[useful]).astype(np.float32)
         shrinkage = tau.astype(np.float32)
         return cls(
             entries.base, entries.factors, task.scale, size, shrinkage, log_prior.astype(np.float32)
@@ -78,17 +77,22 @@ class Dictionary:
         return hunted, top + np.log(posterior.sum(axis=0))
 
 
-def _sizes(base: Floats, factors: Ints, scale: Floats, smoother: Smoother) -> tuple[Floats, Floats]:
-    """Each feature's mean square, and that of its part outside the null class."""
-    n = len(scale)
-    rows = np.arange(n)
-    if n > _MEASURED_ROWS:
-        rows = np.sort(np.random.default_rng(0).choice(n, _MEASURED_ROWS, replace=False))
-        smoother = smoother.on(rows)
-    root = smoother.root * scale[rows, None]
-    whole = np.zeros(len(factors), np.float32)
-    inside = np.zeros((len(factors), root.shape[1]), np.float32)
-    for part, features in products(base, factors, rows):
-        inside += features @ root[part]
-        whole += np.square(features, out=features) @ scale[rows[part]] ** 2
-    return whole / len(rows), (whole - np.einsum("ij,ij->i", inside, inside)) / len(rows)
+def _sizes(base: Floats, factors: Ints, task: Task) -> tuple[Floats, Floats, Floats]:
+    """Per row: each feature's square, its square outside the null class, and its score's variance.
+
+    The part of the variance that groups share is estimated from random group effects.
+    """
+    n, root, rho = len(task.scale), task.smoother.root, task.correlation
+    probes = root
+    if rho > 0:
+        shape = (_GROUP_DRAWS, task.units.max() + 1)
+        effects = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), shape)
+        probes = np.hstack([root, task.smoother.residuals(effects[:, task.units]).T])
+    probes = probes * task.scale[:, None]
+    whole, moments = np.zeros(len(factors)), np.zeros((len(factors), probes.shape[1]), np.float32)
+    for part, features in products(base, factors, np.arange(n)):
+        moments += features @ probes[part]
+        whole += np.square(features, out=features) @ task.scale[part] ** 2
+    inside, shared = (np.einsum("ij,ij->i", m, m) for m in np.hsplit(moments, [root.shape[1]]))
+    outside = whole - inside
+    return whole / n, outside / n, ((1 - rho) * outside + rho * shared / _GROUP_DRAWS) / n

@@ -17,21 +17,23 @@ _PRIOR_ROWS = 6.0
 
 @dataclass(frozen=True)
 class Forest:
-    """`bins` has shape (n, columns)."""
+    """`bins` has shape (n, columns). The null class holds any function of an `additive` column."""
 
     bins: Ints
     scale: Floats
     units: Ints
+    additive: Ints
     n_trees: int
 
     @classmethod
     def prepare(cls, task: Task, n_trees: int) -> "Forest":
         bins = ((task.covariates.ranks.T + 1) * (_BINS / 2)).astype(np.uint8, order="C")
-        return cls(bins, task.scale, task.units, n_trees)
+        additive = np.isin(task.covariates.owner, [o for group in task.covered for o in group])
+        return cls(bins, task.scale, task.units, np.flatnonzero(additive), n_trees)
 
     def on(self, rows: Ints) -> "Forest":
         units = np.unique(self.units[rows], return_inverse=True)[1]
-        return Forest(self.bins[rows], self.scale[rows], units, self.n_trees)
+        return Forest(self.bins[rows], self.scale[rows], units, self.additive, self.n_trees)
 
     def __call__(self, residuals: Floats, rows: Ints, rng: np.random.Generator) -> Floats:
         """The forest's predictions on all rows. On `rows` they are out of bag.
@@ -51,7 +53,27 @@ class Forest:
             self.bins, rows.astype(np.uint32), residuals * scale, scale**2, bags, candidates, total
         )
         total[:, rows] *= 2
+        _remove_main_effects(self.bins, self.additive, self.scale**2, total)
         return total / self.n_trees
+
+
+@compiled
+def _remove_main_effects(bins: Ints, columns: Ints, weights: Floats, total: Floats) -> None:
+    """Subtract each bin's mean. Steps in one variable are in the class, but not in its basis."""
+    for column in columns:
+        where = bins[:, column].copy()
+        mass = np.full(_BINS, 1e-12, np.float32)
+        for i in range(len(where)):
+            mass[where[i]] += weights[i]
+        means = np.empty(_BINS, np.float32)
+        for out in total:
+            means[:] = 0
+            for i in range(len(where)):
+                means[where[i]] += weights[i] * out[i]
+            for b in range(_BINS):
+                means[b] /= mass[b]
+            for i in range(len(where)):
+                out[i] -= means[where[i]]
 
 
 @compiled

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from semifit.arrays import Floats, Ints, root_mean_square
+from semifit.groups import group_sums
 from semifit.learners.dictionary import Dictionary
 from semifit.learners.forest import Forest
 from semifit.learners.task import Task
@@ -17,13 +18,16 @@ _FOREST_LOG_ODDS = -2.0
 class Portfolio:
     dictionary: Dictionary | None
     forest: Forest
+    correlation: float
 
     @classmethod
     def prepare(cls, task: Task, n_trees: int) -> "Portfolio":
-        return cls(Dictionary.prepare(task), Forest.prepare(task, n_trees))
+        return cls(Dictionary.prepare(task), Forest.prepare(task, n_trees), task.correlation)
 
     def on(self, rows: Ints) -> "Portfolio":
-        return Portfolio(self.dictionary and self.dictionary.on(rows), self.forest.on(rows))
+        return Portfolio(
+            self.dictionary and self.dictionary.on(rows), self.forest.on(rows), self.correlation
+        )
 
     def __call__(self, residuals: Floats, rows: Ints, rng: np.random.Generator) -> Floats:
         # Clipping skewed residuals gives them a mean. The limit grows as sqrt(n), so that this
@@ -34,12 +38,19 @@ class Portfolio:
         if self.dictionary is None:
             return rough
         smooth, log_bayes_factor = self.dictionary(residuals, rows)
-        out_of_bag = _unit(rough[:, rows] * scale[rows])
-        z = np.einsum("ij,ij->i", out_of_bag, residuals) / len(rows) ** 0.5
+        z = self._evidence(_unit(rough[:, rows] * scale[rows]), residuals, rows)
         share = expit(_FOREST_LOG_ODDS + np.maximum(z, 0) ** 2 / 2 - log_bayes_factor)[:, None]
         rough *= share / root_mean_square(rough * scale)
         smooth *= (1 - share) / root_mean_square(smooth * scale)
         return rough + smooth
+
+    def _evidence(self, out_of_bag: Floats, residuals: Floats, rows: Ints) -> Floats:
+        """The z-score of the residuals along the forest's predictions."""
+        variance = np.full(len(residuals), len(rows), np.float32)
+        if self.correlation > 0:
+            shared = np.sum(group_sums(out_of_bag, self.forest.units[rows]) ** 2, axis=1)
+            variance += self.correlation * (shared - variance)
+        return np.asarray(np.einsum("ij,ij->i", out_of_bag, residuals) / np.sqrt(variance))
 
 
 def _unit(vectors: Floats) -> Floats:

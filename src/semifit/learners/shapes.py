@@ -55,7 +55,7 @@ def _kinds(entries: Catalogue) -> Iterator[Kind]:
     vote = (1 + 1.5 * entries.relevance / (entries.relevance + 20)) / np.sqrt(siblings)
     weight = np.where(slots > 0, vote[columns], 1).prod(axis=1)
     itself, together = np.arange(len(slots)), np.zeros(len(slots), np.intp)
-    by_columns, by_owners = columns[:, :2] @ [width, 1], owners[:, :2] @ [width, 1]
+    by_columns, by_owners = (ids[:, 0] * width + ids[:, 1] for ids in (columns, owners))
 
     def kind(probability: float, members: Bools, key: Ints, decay: float = 1) -> Kind:
         """Members with one key form a shape. Shares fall by `decay` with each degree."""

@@ -37,6 +37,7 @@ class Task:
     index : the null's linear predictor in units of the noise, if a function of the covariates
     spread : the size of each residual before the variance was modelled
     units : the group of each row
+    correlation : that of two residuals in one group
     smoother : the projection onto the null class, whose functions are not worth finding
     covered : sets of owners, any function of which is in the null class
     """
@@ -46,6 +47,7 @@ class Task:
     index: Floats | None
     spread: Floats
     units: Ints
+    correlation: float
     smoother: Smoother
     covered: frozenset[frozenset[int]]
 

@@ -46,7 +46,7 @@ def reference_panel(
             **style,
         )
     axes.set(xlabel="statistic", ylabel="density", title=title)
-    axes.margins(y=0.3)
+    axes.set_ylim(0, 1.3 * axes.get_ylim()[1])
     axes.legend(loc="upper left", framealpha=0.9, edgecolor="none")
 
 
@@ -65,6 +65,10 @@ def direction_panel(axes: Axes, direction: Floats, residuals: Floats) -> None:
         color=_OBSERVED,
         label="mean, with two standard errors",
     )
+    # Outliers would flatten the means, which are the point of the panel.
+    for set_limits, values in ((axes.set_xlim, direction), (axes.set_ylim, residuals)):
+        low, high = np.quantile(values, [0.02, 0.98])
+        set_limits(low - 0.15 * (high - low) - 0.1, high + 0.25 * (high - low) + 0.1)
     axes.axhline(0, color="black", linewidth=0.8)
     axes.set(
         xlabel="hunted direction, on rows that the hunt did not see",

@@ -31,7 +31,7 @@ class Basis:
     @property
     def k(self) -> int:
         """The dimension as mgcv counts it, with the constant."""
-        return self.values.shape[1] + 1
+        return len(self.penalty) + 2
 
     def __call__(self, x: Floats) -> Floats:
         """The columns at `x`, continued as straight lines beyond the knots."""
@@ -50,18 +50,22 @@ class Basis:
 
 
 def spline_basis(x: Floats, k: int, kind: str) -> tuple[Basis, Floats]:
-    """mgcv's "cr" or "tp" space of dimension `k` (fewer if `x` has fewer values), and its columns."""
+    """A space of dimension `k`, or fewer if `x` has fewer values, and its columns at `x`.
+
+    `kind` is mgcv's "tp" or "cr", or "open": the "cr" space with a lighter penalty where knots
+    are close, so that a curve in a skewed variable may bend fastest where the data are dense.
+    """
     origin, width = float(x.min()), float(np.ptp(x)) or 1.0
     distinct = np.unique(np.round((x - origin) / width, 13))
     if len(distinct) == 1:
         distinct = np.array([0.0, 1.0])
     k = min(k, len(distinct))
-    count = k if kind == "cr" else min(len(distinct), max(k, _THIN_PLATE_KNOTS))
+    count = min(len(distinct), max(k, _THIN_PLATE_KNOTS)) if kind == "tp" else k
     knots = np.interp(np.linspace(0, len(distinct) - 1, count), np.arange(len(distinct)), distinct)
     line = (knots - knots.mean()) / knots.std()
     values, second, penalty = line[:, None], np.zeros((count, 1)), np.empty(0)
     if k > 2:
-        curved = _cubic_regression(knots) if count == k else _thin_plate(knots, k)
+        curved = _cubic_regression(knots, kind == "open") if count == k else _thin_plate(knots, k)
         curved -= curved.mean(axis=0) + np.outer(line, line @ curved / count)
         directions, sizes, _ = np.linalg.svd(curved, full_matrices=False)
         curved = directions * np.sqrt(count)
@@ -74,14 +78,19 @@ def spline_basis(x: Floats, k: int, kind: str) -> tuple[Basis, Floats]:
     return replace(basis, values=values - centre), columns - centre
 
 
-def _cubic_regression(knots: Floats) -> Floats:
+def _cubic_regression(knots: Floats, by_density: bool) -> Floats:
     """Values at the knots of splines that are orthonormal in the integral of f''^2.
 
     With m the inner second derivatives, that integral is m'Bm and the slope jumps by Bm.
+    `by_density` weights the integrand by the local gap between knots to the power 3/2, which is
+    halfway between measuring roughness in x and in its rank.
     """
     gaps = np.diff(knots)
     band = np.diag(gaps[:-1] + gaps[1:]) / 3 + np.diag(gaps[1:-1], -1) / 6
-    slopes = np.cumsum(np.linalg.cholesky(band), axis=0)
+    jumps = np.linalg.cholesky(band)
+    if by_density:
+        jumps /= band.diagonal() ** 0.75
+    slopes = np.cumsum(jumps, axis=0)
     return np.vstack([np.zeros((2, len(band))), np.cumsum(gaps[1:, None] * slopes, axis=0)])
 
 

@@ -18,7 +18,7 @@ class Design:
 
     @property
     def n_free(self) -> int:
-        return self.matrix.shape[1] - len(self.penalty)
+        return int(self.matrix.shape[1]) - len(self.penalty)
 
     def on(self, rows: Ints) -> "Design":
         return replace(self, matrix=self.matrix[rows])
@@ -42,7 +42,7 @@ def orthonormalise(columns: Floats) -> tuple[Ints, Floats]:
     n, p = columns.shape
     if p == 0:
         return np.empty(0, np.intp), np.empty((0, 0))
-    triangle = np.linalg.qr(columns, mode="r")
+    triangle = np.asarray(np.linalg.qr(columns, mode="r"))
     least = np.maximum(
         1e-7 * np.sqrt(n) * columns.std(axis=0), 1e-13 * np.linalg.norm(triangle, axis=0)
     )

@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from semifit.arrays import Floats
+from semifit.arrays import Floats, Ints
 from semifit.errors import DataError
 from semifit.families import Family
+from semifit.groups import group_sums, within_correlation
 from semifit.splines.design import Design
 from semifit.splines.reml import Problem, Solution
 
@@ -17,13 +18,17 @@ _TUNING_ITERATIONS = 20
 
 @dataclass(frozen=True)
 class Loss:
-    """A family with its data. `scale` is the dispersion, or None to estimate it."""
+    """A family with its data. `scale` is the dispersion, or None to estimate it.
+
+    With `groups`, the choice of smoothness allows for correlation within them.
+    """
 
     family: Family
     y: Floats
     weights: Floats
     offset: Floats
     scale: float | None
+    groups: Ints | None = None
 
     def deviance(self, predictor: Floats) -> float:
         return self.family.deviance(self.y, predictor, self.weights)
@@ -43,19 +48,34 @@ def minimise(
 
     `log_smoothing` and `predictor` are starting values.
     """
-    if predictor is None:
+    grouped = loss.groups is not None and len(design.sizes) > 0
+    if predictor is None and grouped:
+        # Straight lines cannot absorb the groups' effects, so their residuals show the correlation.
+        lines = Design(design.matrix[:, : design.n_free], np.empty(0), np.empty(0, np.intp))
+        predictor = lines.matrix @ minimise(lines, loss, tolerance).coefficients + loss.offset
+    elif predictor is None:
         predictor = loss.family.start(loss.y, loss.weights)
     last: Solution | None = None
     for iteration in range(_ITERATIONS):
         residual, curvature = loss.linearise(predictor)
-        problem = Problem(design, predictor - loss.offset + residual, curvature, loss.scale)
+        target, variance = (
+            predictor - loss.offset + residual,
+            curvature @ residual**2 / len(residual),
+        )
+        if grouped and loss.groups is not None and variance > 0:
+            problem = Problem(design, target, curvature, loss.scale or variance)
+            root = np.sqrt(curvature)
+            shared = group_sums(design.matrix.T * root, loss.groups).T
+            problem.discount(shared, within_correlation(root * residual, loss.groups))
+        else:
+            problem = Problem(design, target, curvature, loss.scale)
         fit = problem.solve(log_smoothing, tolerance if iteration < _TUNING_ITERATIONS else np.inf)
-        if loss.family.least_squares:
+        if loss.family.least_squares and not grouped:
             return fit
-        fit = _descend(design, loss, fit, last)
+        # A discounted step does not minimise the loss, so it need only beat a flat fit.
+        fit = _descend(design, loss, fit, None if grouped else last)
         previous, predictor = predictor, design.matrix @ fit.coefficients + loss.offset
         last, log_smoothing = fit, fit.log_smoothing
-        variance = curvature @ residual**2 / len(residual)
         if curvature @ (predictor - previous) ** 2 <= tolerance**2 * variance:
             break
     return fit

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import lapack, solve_triangular
 
 from semifit.arrays import Floats
 from semifit.splines.design import Design
@@ -16,11 +16,12 @@ _ITERATIONS = 60
 
 @dataclass(frozen=True)
 class Solution:
-    """`edf` is each column's share of the degrees of freedom."""
+    """`edf` is each column's degrees of freedom, and `information` the diagonal of X'WX."""
 
     coefficients: Floats
     log_smoothing: Floats
     edf: Floats
+    information: Floats
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,21 @@ class Problem:
             self.shift[:free] += step
             rest = rest - matrix[:, :free] @ step
         self.moment, self.total = rest @ matrix, max(float(rest @ rest), 1e-300)
-        self.residual_df = max(np.count_nonzero(weights) - free, 1)
+        self.residual_df = max(int(np.count_nonzero(weights)) - free, 1)
+
+    def discount(self, shared: Floats, correlation: float) -> None:
+        """Allow for errors that correlate within groups, which would otherwise pass for signal.
+
+        `shared` has each group's sum of the weighted rows. The moment X'Wz has variance V in
+        place of G = X'WX, so it carries the information G V^-1 G. The target stays that of least
+        squares, which generalised least squares would change. The scale must be known.
+        """
+        variance = (1 - correlation) * self.gram + correlation * shared.T @ shared
+        variance += np.diag(self.ridge + RIDGE * variance.diagonal())
+        stacked = np.column_stack([self.gram, self.moment])
+        whitened = solve_triangular(np.linalg.cholesky(variance), stacked, lower=True)
+        moments = whitened.T @ whitened
+        self.gram, self.moment, self.total = moments[:-1, :-1], moments[-1, :-1], moments[-1, -1]
 
     def solve(self, start: Floats | None = None, tolerance: float = 1e-6) -> Solution:
         """Newton's method from `start`, until no slope of the criterion exceeds `tolerance`.
@@ -90,18 +105,21 @@ class Problem:
             if better is None:
                 break
             point = better
-        return Solution(self.shift + point.coefficients, point.log_smoothing, edf)
+        return Solution(
+            self.shift + point.coefficients, point.log_smoothing, edf, self.gram.diagonal()
+        )
 
     def _unpenalised(self) -> Solution:
         system = self.gram + self.ridge * np.eye(len(self.gram))
-        return Solution(self.shift, np.empty(0), np.linalg.solve(system, self.gram).diagonal())
+        edf = np.linalg.solve(system, self.gram).diagonal()
+        return Solution(self.shift, np.empty(0), edf, self.gram.diagonal())
 
     def _at(self, log_smoothing: Floats) -> _Point:
         penalty = self.design.scaled_penalty(log_smoothing)
         system = self.gram + np.diag(penalty + self.ridge + RIDGE * self.gram.diagonal())
         factor = lapack.dpotrf(system.T, lower=True, overwrite_a=True)[0]
         coefficients = lapack.dpotrs(factor, self.moment, lower=True)[0]
-        minimum = max(self.total - self.moment @ coefficients, 1e-13 * self.total)
+        minimum = max(self.total - float(self.moment @ coefficients), 1e-13 * self.total)
         scale = self.known_scale or minimum / self.residual_df
         misfit = (
             minimum / scale if self.known_scale else self.residual_df * np.log(minimum / self.total)

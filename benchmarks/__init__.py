@@ -1,0 +1,1 @@
+"""Studies of level, power, replicability and speed. Run each as `python -m benchmarks.NAME`."""

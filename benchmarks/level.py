@@ -1,0 +1,46 @@
+"""How often true models are rejected, by one split and by many."""
+
+import argparse
+
+import pandas as pd
+from scipy.stats import binomtest
+from sklearn.tree import DecisionTreeRegressor
+
+from benchmarks.study import header, pvalues, row
+from benchmarks.true_models import TRUE_MODELS
+
+VARIANTS = {
+    "default": {},
+    "subsample": {"calibration": "subsample"},
+    "tree": {"hunter": DecisionTreeRegressor(max_depth=4, min_samples_leaf=10)},
+}
+
+
+def rates(*samples: pd.Series) -> list[str]:
+    return [f"{100 * (p <= level).mean():.1f}" for p in samples for level in (0.05, 0.01)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("designs", nargs="*", default=list(TRUE_MODELS))
+    parser.add_argument("--datasets", type=int, default=400)
+    parser.add_argument("--variant", choices=VARIANTS, default="default")
+    arguments = parser.parse_args()
+    seeds, options = range(arguments.datasets), VARIANTS[arguments.variant]
+
+    header("design", "n", "one split, 5%", "one split, 1%", "many, 5%", "many, 1%")
+    single, many, excessive = [], [], []
+    for name in arguments.designs:
+        design = TRUE_MODELS[name]
+        single.append(pvalues(name, design, seeds, n_splits=1, **options))
+        many.append(pvalues(name, design, seeds, **options))
+        row(name, f"{len(design.draw(0)):,}", *rates(single[-1], many[-1]))
+        counts = [int((p <= 0.05).sum()) for p in (single[-1], many[-1])]
+        if binomtest(max(counts), len(seeds), 0.06, "greater").pvalue < 0.05:
+            excessive.append(name)
+    row("pooled", "", *rates(pd.concat(single), pd.concat(many)))
+    print(f"\nSignificantly above 6%: {', '.join(excessive) or 'none'}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from semifit.aggregation.engine import aggregate
+from semifit.aggregation.reference import (
+    as_aggregators,
+    mean_bound,
+    mean_over_more_splits,
+    rank_transform,
+)
+from semifit.aggregation.sampling import Units
+
+
+def exchangeable(rng, replicates, splits, rho=0.3):
+    common = np.sqrt(rho) * rng.standard_normal((replicates, 1, 1))
+    return common + np.sqrt(1 - rho) * rng.standard_normal((replicates, splits, 2))
+
+
+@pytest.mark.parametrize("p", [0.5, 0.05, 1e-4, 1e-100])
+def test_bound_against_theory(p):
+    assert mean_bound(stats.norm.pdf(stats.norm.isf(p)) / p) == pytest.approx(p, rel=1e-6)
+
+
+def test_the_bound_is_never_zero():
+    assert 0 < mean_bound(1e4) < 1e-300
+
+
+def test_rank_transform_keeps_the_dependence_and_resets_the_margin():
+    rng = np.random.default_rng(0)
+    normal = exchangeable(rng, 2000, 5)
+    np.testing.assert_allclose(
+        rank_transform(np.exp(normal), rng).mean(1), normal.mean(1), atol=0.1
+    )
+
+
+def test_ties_are_broken_at_random():
+    scores = rank_transform(np.zeros((500, 8, 2)), np.random.default_rng(1))
+    assert scores.mean(axis=(1, 2)).std() == pytest.approx(0.25, abs=0.03)
+
+
+def test_fewer_splits_give_the_spread_of_more_against_theory():
+    few = exchangeable(np.random.default_rng(2), 20_000, 2)
+    assert mean_over_more_splits(few, 50).var() == pytest.approx(0.3 + 0.7 / 100, rel=0.04)
+
+
+@pytest.mark.parametrize("how", ["mean", "max", ["mean", "min", np.ptp]])
+def test_pvalues_are_uniform_with_early_stopping(how):
+    rng, aggregators = np.random.default_rng(3), as_aggregators(how)
+    batches = (40, 40, 80)
+    pvalues = [
+        aggregate(
+            exchangeable(rng, 1, 4)[0], (exchangeable(rng, b, 4) for b in batches), aggregators
+        ).pvalue
+        for _ in range(600)
+    ]
+    assert stats.kstest(pvalues, "uniform").statistic < 0.06
+    assert 0.025 < np.mean(np.array(pvalues) <= 0.05) < 0.075
+
+
+def test_a_clear_case_draws_no_replicates():
+    batches = iter([np.zeros((10, 4, 2))])
+    verdict = aggregate(np.full((4, 2), 6.0), batches, as_aggregators("mean"))
+    assert (verdict.pvalue, verdict.bounded) == (mean_bound(6), True)
+    assert next(batches, None) is not None
+
+
+def test_groups_stay_whole_in_splits_and_subsamples():
+    rng = np.random.default_rng(4)
+    codes = rng.permutation(np.repeat(np.arange(20), rng.integers(1, 6, 20)))
+    for parts, size in ((Units(codes).split(rng), 10), (Units(codes).subsamples(5, 4, rng), 5)):
+        assert sorted(np.concatenate(parts)) == list(range(len(codes)))
+        assert [len(set(codes[rows])) for rows in parts] == [size] * len(parts)
