@@ -23,7 +23,24 @@ arithmetic = st.recursive(
     max_leaves=8,
 )
 calls = st.sampled_from(
-    "I log poly s offset cbind c cut factor scale ifelse relevel pmax mean round ordered".split()
+    [
+        "I",
+        "log",
+        "poly",
+        "s",
+        "offset",
+        "cbind",
+        "c",
+        "cut",
+        "factor",
+        "scale",
+        "ifelse",
+        "relevel",
+        "pmax",
+        "mean",
+        "round",
+        "ordered",
+    ]
 )
 expressions = st.recursive(
     st.sampled_from(["a", "b", "g", "y", ".", "0", "1", "3", "'u'", "TRUE", "Inf", "pi"]),

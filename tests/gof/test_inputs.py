@@ -154,6 +154,8 @@ def test_awkward_designs_run_on_every_seed(data, formula):
         ("y ~ g + s(x, by=g)", {}, {}, "Nothing to test"),
         ("y ~ s(x) + s(x, by=event)", {}, {}, "Nothing to test"),
         ("y ~ poly(x, 90):poly(z, 90)", {}, {}, "limit is 3,000"),
+        (FORMULA, {}, {"covariates": ["x", "y"]}, "`y` is the response"),
+        ("y ~ poly(x, 9) * poly(z, 7)", {}, {"calibration": "subsample"}, "too small"),
         (FORMULA, {}, {"n_splits": 0}, "`n_splits`"),
         (FORMULA, {}, {"calibration": "bootstrap"}, "`calibration`"),
         (FORMULA, {}, {"aggregate": "sum"}, "`aggregate`"),

@@ -146,7 +146,7 @@ def test_the_bar_shows_on_request_and_not_on_short_calls(data, capsys):
 def test_only_the_first_call_compiles_and_it_says_so(tmp_path):
     program = (
         "import sys, semifit; assert 'matplotlib' not in sys.modules;"
-        "semifit.gof_test('y ~ x', {'x': range(40), 'y': [i * i % 7 for i in range(40)]}, n_splits=1)"
+        "semifit.gof_test('I(x^2 %% 7) ~ x', {'x': range(40)}, n_splits=1)"
     )
     options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, "text": True, "check": True}
     first, second = (

@@ -77,6 +77,11 @@ def test_covariates_set_what_the_hunt_sees(data):
     assert sf.gof_test("y ~ x + z + g", data, covariates=["z"], rng=0).pvalue > 0.05
 
 
+def test_group_effects_do_not_make_a_curve_rough():
+    results = [TRUE_MODELS["groups"].test(seed, n_splits=1) for seed in range(5000, 5010)]
+    assert np.median([dict(r.hypothesis.basis_sizes)["s(x2)"] for r in results]) <= 10
+
+
 def test_groups_undo_the_copying_of_rows():
     design = TRUE_MODELS["small"]
     copied = [design.draw(seed).loc[np.repeat(range(100), 4)].reset_index() for seed in range(20)]

@@ -20,6 +20,8 @@ def hunted_covariates(frame: ModelFrame) -> Covariates:
             f"There are {len(frame.covariates):,} covariates; the limit is {limits.COVARIATES}. "
             "Name fewer in `covariates=`."
         )
+    if frame.terms.response in map(variable, frame.covariates):
+        raise DataError(f"`{frame.response.name}` is the response, so it cannot be a covariate.")
     parts = [_columns(frame, name) for name in frame.covariates]
     owner = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     return Covariates(np.vstack([np.empty((0, frame.n)), *parts]), owner)

@@ -27,7 +27,7 @@ def covered_sets(space: Space) -> frozenset[frozenset[int]]:
             cells = number_rows(
                 [by_appearance(frame.evaluator.columns[o]) for o in others], frame.n
             )
-            if not others and not all(by_names):
+            if not others and not all(by_names) and frame.terms.intercept:
                 covered.add(frozenset([position[name]]))
             elif _spans(multipliers, cells) and _spans(free, cells):
                 covered.add(frozenset(position[each] for each in {name, *others}))

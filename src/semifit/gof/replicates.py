@@ -8,6 +8,7 @@ import numpy as np
 from semifit.aggregation.sampling import stream
 from semifit.aggregation.workers import Workers
 from semifit.arrays import Floats, Ints
+from semifit.errors import DataError, counted
 from semifit.gof.refit import Refit
 from semifit.gof.split import Outcome, run_split, split_statistics
 from semifit.gof.working import Working
@@ -64,10 +65,14 @@ class Splitter:
     ) -> Iterator[Floats]:
         """Repeat the fit and every split on subsamples of the units."""
         units = self.null.units
-        for batch, total in enumerate(batches):
-            drawn = units.subsamples(
-                subsample_size(units.count), total, stream(self.seed, _SUBSAMPLES, batch)
+        size = subsample_size(units.count)
+        if size < 10 or self.null.spare < 1 - 0.6 * size / units.count:
+            raise DataError(
+                f"Subsamples of {counted(size, 'group' if units.grouped else 'row')} are too small "
+                "for this model. Use the default calibration."
             )
+        for batch, total in enumerate(batches):
+            drawn = units.subsamples(size, total, stream(self.seed, _SUBSAMPLES, batch))
             tasks = [(rows, n_splits, (batch, i)) for i, rows in enumerate(drawn)]
             yield np.concatenate(workers.map(self._subsampled, tasks))
 
@@ -99,8 +104,8 @@ class Splitter:
 
 
 def subsample_size(n: int) -> int:
-    """The published n / log n, but a third of the units while that is under 1,000.
+    """The published n / log n, but half the units while that is under 1,000.
 
     Splits of a small subsample agree less than those of the whole, which narrows the reference.
     """
-    return max(int(n / np.log(n)), min(n // 3, 1000))
+    return max(int(n / np.log(n)), min(n // 2, 1000))

@@ -58,10 +58,8 @@ def minimise(
     last: Solution | None = None
     for iteration in range(_ITERATIONS):
         residual, curvature = loss.linearise(predictor)
-        target, variance = (
-            predictor - loss.offset + residual,
-            curvature @ residual**2 / len(residual),
-        )
+        target = predictor - loss.offset + residual
+        variance = float(curvature @ residual**2) / len(residual)
         if grouped and loss.groups is not None and variance > 0:
             problem = Problem(design, target, curvature, loss.scale or variance)
             root = np.sqrt(curvature)
