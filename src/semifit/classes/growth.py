@@ -17,6 +17,8 @@ from semifit.splines.irls import Loss, minimise
 from semifit.splines.reml import Solution
 
 _LARGEST_K = 400
+# A basis this large that goes mostly unused shows that the pattern left is not a curve.
+_AMPLE_K = 80
 _ROWS_PER_KNOT = 4
 # The share of its columns that a curve may use before the basis counts as limiting it.
 _CROWDED = 0.7
@@ -66,7 +68,7 @@ def fit_and_grow(space: Space, loss: Loss, start: OpenFit | None = None) -> Open
             return fit
         edf = space.design.by_block(solution.edf[space.design.n_free :])
         blocks = np.cumsum([term.n_blocks for term in space.terms])[:-1]
-        room = limits.COLUMNS - space.design.matrix.shape[1] - len(space.names)
+        room = _room(fit)
         terms, starts = list(space.terms), np.split(solution.log_smoothing.copy(), blocks)
         for j, (term, used) in enumerate(zip(space.terms, np.split(edf, blocks), strict=True)):
             k = _next_size(term, frame)
@@ -78,6 +80,14 @@ def fit_and_grow(space: Space, loss: Loss, start: OpenFit | None = None) -> Open
         if not np.isnan(log_smoothing).any():
             return fit
         space = build_space(frame, terms)
+
+
+def _room(fit: OpenFit) -> float:
+    """How many columns may be added. Repeated rows count once, so they are not interpolated."""
+    space = fit.space
+    distinct = len(np.unique(fit.residual.astype(np.float32)))
+    spare = limits.COLUMNS - space.design.matrix.shape[1] - len(space.names)
+    return min(float(spare), 0.6 * distinct - float(fit.solution.edf.sum()))
 
 
 def _next_size(term: Term, frame: ModelFrame) -> int:
@@ -92,6 +102,8 @@ def _limits_fit(term: Term, edf: Floats, fit: OpenFit) -> bool:
     """Whether a curve uses most of its columns, or leaves a pattern that they cannot see."""
     if edf.max() > _CROWDED * len(term.basis.penalty):
         return True
+    if term.basis.k >= _AMPLE_K and edf.max() < term.basis.k / 4:
+        return False
     score = fit.curvature * fit.residual
     variance = fit.curvature * (score @ fit.residual) / (len(score) - fit.solution.edf.sum())
     _, position = np.unique(term.x, return_inverse=True)
@@ -118,10 +130,7 @@ def _binned(score: Floats, variance: Floats, bins: Ints, groups: Ints | None) ->
         size = groups.max() + 1
         cells, cell = np.unique(bins * size + groups, return_inverse=True)
         observed = np.bincount(cells // size, np.bincount(cell, score) ** 2)
-    filled = observed > 0
-    if not filled.any():
-        return 0.0, 0
     # The model's variance guards bins with no events, and the observed one bins with outliers.
-    spread = np.maximum(np.bincount(bins, variance), observed)[filled]
-    statistic = np.sum(np.bincount(bins, score)[filled] ** 2 / spread)
-    return float(statistic / np.mean(observed[filled] / spread)), int(filled.sum())
+    spread = np.maximum(np.bincount(bins, variance), observed)
+    filled = spread > 0
+    return float(np.sum(np.bincount(bins, score)[filled] ** 2 / spread[filled])), int(filled.sum())
