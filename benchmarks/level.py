@@ -26,7 +26,7 @@ def main() -> None:
     parser.add_argument("--datasets", type=int, default=400)
     parser.add_argument("--variant", choices=VARIANTS, default="default")
     arguments = parser.parse_args()
-    seeds, options = range(arguments.datasets), VARIANTS[arguments.variant]
+    seeds, options = range(1000, 1000 + arguments.datasets), VARIANTS[arguments.variant]
 
     header("design", "n", "one split, 5%", "one split, 1%", "many, 5%", "many, 1%")
     single, many, excessive = [], [], []

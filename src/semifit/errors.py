@@ -22,10 +22,10 @@ class SemifitWarning(UserWarning):
     """The call ran, but the data suggest that its assumptions do not hold."""
 
 
-def nearest(word: str, known: Iterable[str]) -> str:
+def nearest(word: str, known: Iterable[str], cutoff: float = 0.5) -> str:
     """A sentence that offers the nearest spelling, or nothing when none is near."""
     spellings = {name.lower(): name for name in known}
-    close = difflib.get_close_matches(word.lower(), spellings, n=1, cutoff=0.5)
+    close = difflib.get_close_matches(word.lower(), spellings, n=1, cutoff=cutoff)
     return f" Did you mean `{spellings[close[0]]}`?" if close else ""
 
 

@@ -10,7 +10,7 @@ from statsmodels.genmod.families import family as families
 from statsmodels.genmod.families import links
 
 from semifit.arrays import Bools, Floats
-from semifit.errors import SemifitError, nearest
+from semifit.errors import DataError, SemifitError, nearest
 
 _LINKS = {
     "identity": links.Identity,
@@ -62,11 +62,24 @@ class Family:
             return y >= 0, "0 or more"
         return (y > 0, "above 0") if self.name == "Gamma" else (np.isfinite(y), "finite")
 
+    def binary(self, y: Floats) -> bool:
+        """Whether the response is 0 or 1, so that its mean fixes its variance."""
+        return self.name == "binomial" and bool(np.isin(y, (0, 1)).all())
+
+    def reproduces(self, y: Floats, predictor: Floats) -> bool:
+        """Whether a fit leaves only rounding error, or has separated a binary response."""
+        tolerance = 1e-3 if self.binary(y) else 1e-7
+        return bool(np.abs(y - self.mean(predictor)).max() < tolerance * y.std())
+
     def start(self, y: Floats, weights: Floats) -> Floats:
         """A linear predictor to start from: halfway between each response and the mean."""
         centre = np.average(y, weights=weights)
         if self.name == "gaussian" and not self.least_squares:
-            y, centre = np.abs(y), np.average(np.abs(y), weights=weights)
+            if centre == 0 or (centre < 0 and self.link == "log"):
+                raise DataError(
+                    f"The response has mean {centre:g}, which the {self.link} link rules out."
+                )
+            y = np.where(y * centre > 0, y, 0)
         return np.asarray(self.model.link((y + centre) / 2))
 
     def mean(self, predictor: Floats) -> Floats:
@@ -108,8 +121,9 @@ def as_family(family: Any) -> Family:
     spelled = _SPELLING.fullmatch(family) if isinstance(family, str) else None
     known = {name.lower(): name for name in (*_FAMILIES, *_QUASI)}
     if spelled is None or spelled[1].lower() not in known:
+        hint = nearest(str(family), known.values(), cutoff=0.75)
         raise SemifitError(
-            f"The family {family!r} is not supported.{nearest(str(family), known.values())} "
+            f"The family {family!r} is not supported.{hint} "
             f"Use one of {', '.join(known.values())}, as in \"binomial(link='probit')\"."
         )
     written = known[spelled[1].lower()]

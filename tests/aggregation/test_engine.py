@@ -54,8 +54,16 @@ def test_pvalues_are_uniform_with_early_stopping(how):
         ).pvalue
         for _ in range(600)
     ]
-    assert stats.kstest(pvalues, "uniform").statistic < 0.06
+    assert stats.kstest(pvalues, "uniform", alternative="greater").statistic < 0.05
+    # With 40 replicates, ties between several aggregators' ranks make large p-values larger.
+    assert stats.kstest(pvalues, "uniform").statistic < (0.1 if len(aggregators) > 1 else 0.06)
     assert 0.025 < np.mean(np.array(pvalues) <= 0.05) < 0.075
+
+
+def test_a_reference_is_never_centred_below_zero():
+    batches = [exchangeable(np.random.default_rng(5), 200, 4) - 1]
+    verdict = aggregate(np.zeros((4, 2)), batches, as_aggregators("mean"))
+    assert verdict.pvalue == pytest.approx(0.5, abs=0.1)
 
 
 def test_a_clear_case_draws_no_replicates():

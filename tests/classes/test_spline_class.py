@@ -57,7 +57,7 @@ def test_weight_zero_is_the_same_as_leaving_a_row_out(seed):
     mask = np.random.default_rng(seed).random(120) < 0.7
     np.testing.assert_allclose(
         ADDITIVE.project(DATA.y, weights=mask).fittedvalues[mask],
-        ADDITIVE.project(DATA.y[mask], rows=mask).fittedvalues,
+        ADDITIVE.project(DATA.y, rows=mask).fittedvalues,
         atol=1e-4,
     )
 
@@ -67,6 +67,33 @@ def test_a_fit_on_some_rows_keeps_their_weights_and_offsets():
     part = sf.function_class(formula, DATA, "poisson", weights="i").fit(rows)
     alone = sf.function_class(formula, DATA.iloc[rows], "poisson", weights="i").fit()
     np.testing.assert_allclose(part.fittedvalues, alone.fittedvalues, rtol=1e-7)
+
+
+def test_a_level_absent_from_the_rows_is_aliased():
+    fit = sf.function_class("y ~ g", DATA).fit(rows=DATA.g != "c")
+    means = DATA.groupby("g").y.mean()
+    np.testing.assert_allclose(fit.params, [means.a, means.b - means.a, np.nan])
+
+
+def test_a_target_may_cover_the_dropped_rows_too():
+    null = sf.function_class("y ~ s(x)", DATA.assign(x=DATA.x.mask(DATA.i == 1)))
+    whole, used = (null.project(z).fittedvalues for z in (DATA.z, DATA.z[DATA.i != 1]))
+    np.testing.assert_array_equal(whole, used)
+    with pytest.raises(sf.DataError, match="another order"):
+        null.project(DATA.z.sort_values())
+
+
+def test_the_inverse_link_is_odd():
+    up, down = (
+        sf.function_class(f"I({sign} * size) ~ x", DATA, "gaussian(link='inverse')").fit()
+        for sign in (1, -1)
+    )
+    np.testing.assert_allclose(up.params, -down.params)
+
+
+def test_separation_is_warned_of():
+    with pytest.warns(sf.SemifitWarning, match="separates"):
+        sf.function_class("I(x > 0) ~ x", DATA, "binomial").fit()
 
 
 def test_prediction_is_linear_past_the_data_and_nan_where_missing():

@@ -94,6 +94,27 @@ def test_weights_count_but_their_unit_and_zeros_do_not(data):
     assert abs(statistic(FORMULA, data) - expected) > 0.01
 
 
+def test_long_integer_identifiers_stay_distinct(data):
+    pair = np.arange(200) // 2
+    assert statistic(FORMULA, data, groups=pair + 10**18) == statistic(FORMULA, data, groups=pair)
+
+
+@pytest.mark.parametrize("copies", [2, 12])
+@pytest.mark.parametrize(
+    ("formula", "family"),
+    [("event ~ x + z", "binomial"), (FORMULA, "gaussian"), ("y ~ g + w", "gaussian")],
+)
+def test_copied_rows_are_warned_of(data, formula, family, copies):
+    with pytest.warns(sf.SemifitWarning, match="groups="):
+        statistic(formula, pd.concat([data] * copies), family=family)
+
+
+def test_ties_from_rounding_are_not_taken_for_copies():
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 20, 400)
+    assert abs(statistic("y ~ x", {"x": x, "y": np.round(3 * x + rng.normal(size=400))})) < 3
+
+
 def test_the_frame_is_not_changed(data):
     untidy = with_junk(data, x=np.nan)
     before = untidy.copy(deep=True)
@@ -111,6 +132,8 @@ def test_the_frame_is_not_changed(data):
         "y ~ s(w) + s(event) + s(constant) + x",
         "y ~ s(x) + s(x, by=z) - 1",
         "y ~ 0 + x",
+        "y ~ s(x, k=150) + s(z, k=150)",
+        "y ~ x + ifelse(z > 0, log(z), 0)",
     ],
 )
 def test_awkward_designs_run_on_every_seed(data, formula):
@@ -154,8 +177,16 @@ def test_awkward_designs_run_on_every_seed(data, formula):
         ("y ~ g + s(x, by=g)", {}, {}, "Nothing to test"),
         ("y ~ s(x) + s(x, by=event)", {}, {}, "Nothing to test"),
         ("y ~ poly(x, 90):poly(z, 90)", {}, {}, "limit is 3,000"),
-        (FORMULA, {}, {"covariates": ["x", "y"]}, "`y` is the response"),
+        (FORMULA, {}, {"covariates": ["x", "y"]}, "`y` is in the response"),
         ("y ~ poly(x, 9) * poly(z, 7)", {}, {"calibration": "subsample"}, "too small"),
+        ("log(w) ~ x", {}, {"covariates": ["x", "w"]}, "`w` is in the response"),
+        ("y ~ x + z - zz", {}, {}, "no column `zz`"),
+        ("y ~ factor(round(log(x)))", {}, {}, "is not a number"),
+        ("y ~ z + I(sqrt(x) > 1)", {}, {}, r"`sqrt\(x\)` is not a number"),
+        ("y ~ z + I(x == '2020-01-03')", {}, {}, "compares numbers with text"),
+        ("y ~ ordered(round(25 * x))", {}, {}, "limit for polynomial contrasts"),
+        ("count ~ x + offset(200 * w)", {}, {"family": "poisson"}, "offset is on the link scale"),
+        ("I(y - 9) ~ x", {}, {"family": "gaussian(link='log')"}, "log link rules out"),
         (FORMULA, {}, {"n_splits": 0}, "`n_splits`"),
         (FORMULA, {}, {"calibration": "bootstrap"}, "`calibration`"),
         (FORMULA, {}, {"aggregate": "sum"}, "`aggregate`"),

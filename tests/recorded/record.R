@@ -22,7 +22,7 @@ matrices <- c(
   "scale(x) + scale(z, center = FALSE)", "relevel(factor(g), 'c')", "cut(x, c(-2, 0, 0.5, 2))",
   "cut(x, 3)", "ifelse(x > 0, z, 0) + pmax(x, 0)", "I(g == 'a') + I(i %in% c(1, 2))",
   "I(i %% 2) + I(i %/% 4L)", "I(x - mean(x))", "x + offset(z)", "I(!flag & x < 1 | z > 2)",
-  "as.numeric(factor(g))", "factor(h, levels = c('v', 'u'))"
+  "as.numeric(factor(g))", "factor(round(x))", "I(flag %in% c(1))", "factor(h, levels = c('v', 'u'))"
 )
 rows <- lapply(matrices, function(right) {
   m <- model.matrix(as.formula(paste("y ~", right)), d)[1:6, , drop = FALSE]

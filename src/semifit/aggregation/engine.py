@@ -62,6 +62,8 @@ def aggregate(
         replicates = np.concatenate(drawn)
         if tie_breaker is not None:
             replicates = rank_transform(replicates, tie_breaker)
+        # The observed statistics have mean 0 in the limit, so a reference below it is not trusted.
+        replicates -= min(replicates.mean(), 0)
         verdict = _refer(observed, replicates, aggregators)
         if verdict.pvalue * len(verdict.null_distribution) >= _ENOUGH_EXCEEDANCES:
             break

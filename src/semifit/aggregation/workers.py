@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
@@ -42,7 +43,7 @@ def _run(function: Callable[..., Result], task: tuple[Any, ...]) -> Result:
 @contextmanager
 def workers(n_jobs: int | None, progress: bool | None) -> Iterator[Workers]:
     """Threads, unless `joblib.parallel_config` names another backend."""
-    if n_jobs is not None and (not isinstance(n_jobs, int) or n_jobs == 0):
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise SemifitError(f"`n_jobs` must be a whole number other than 0; got {n_jobs!r}.")
     parallel = Parallel(effective_n_jobs(n_jobs), prefer="threads", return_as="generator")
     delay = 0 if progress else _SECONDS_BEFORE_BAR

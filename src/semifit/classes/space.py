@@ -60,7 +60,8 @@ class Space:
         return np.hstack([free[:, self.kept] @ self.rotation, *curved])
 
 
-def build_space(frame: ModelFrame, terms: Sequence[Term]) -> Space:
+def build_space(frame: ModelFrame, terms: Sequence[Term], rows: Ints | None = None) -> Space:
+    """The design covers all rows, but columns that `rows` cannot tell apart are aliased."""
     names = frame.parametric.names
     check_width(len(names) + sum(t.basis.k * t.by.shape[1] for t in terms), "The model")
     for term in terms:
@@ -68,7 +69,7 @@ def build_space(frame: ModelFrame, terms: Sequence[Term]) -> Space:
         names += [f"{curve} ({part} part)" for curve in term.smooth.names for part in parts]
     pieces = [(term, term.columns, term.by) for term in terms]
     free, curved = _columns(frame.parametric.matrix(frame.evaluator), pieces)
-    kept, rotation = orthonormalise(free)
+    kept, rotation = orthonormalise(free if rows is None else free[rows])
     penalties = [term.basis.penalty for term in terms for _ in range(term.n_blocks)]
     design = Design(
         np.hstack([free[:, kept] @ rotation, *curved]),

@@ -1,5 +1,7 @@
 """The function class of a formula with parametric terms and smooths."""
 
+import warnings
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,7 +12,7 @@ from numpy.typing import ArrayLike
 from semifit.arrays import Floats, Ints
 from semifit.classes.fitted import Fit, Projection
 from semifit.classes.space import Space, build_space, build_term
-from semifit.errors import DataError, FormulaError, SemifitError, counted
+from semifit.errors import DataError, FormulaError, SemifitError, SemifitWarning, counted
 from semifit.families import as_family
 from semifit.formula.frame import ModelFrame, Source, model_frame
 from semifit.formula.table import Table
@@ -52,8 +54,8 @@ class SplineClass:
         Parameters
         ----------
         target, weights : array
-            One value for each row in use, for each row of the original frame, or for each of
-            `rows`. The default weights are the class's own.
+            One value for each row in use, or for each row of the original frame, whatever
+            `rows` is. The default weights are the class's own.
         rows : array, optional
             Positions among the rows in use, or a mask over them. The default is all.
         """
@@ -67,22 +69,34 @@ class SplineClass:
         if w.min() < 0 or w.max() == 0:
             raise DataError("`weights` must be 0 or more, and not all 0.")
         with one_blas_thread():
-            solution = Problem(self.space.design.on(chosen), z, w, scale=None).solve()
-        return Projection(self.space, solution, chosen)
+            space = self._space_on(chosen[w > 0])
+            solution = Problem(space.design.on(chosen), z, w, scale=None).solve()
+        return Projection(space, solution, chosen)
 
     def fit(self, rows: ArrayLike | None = None) -> Fit:
         """Minimise the family's loss over the class, on all rows in use or on `rows`."""
         chosen, frame = self._rows(rows), self.frame
-        family = frame.source.family
-        data = (frame.response.y[chosen], frame.weights[chosen], frame.offset[chosen])
-        loss = Loss(family, *data, scale=1.0 if family.known_scale else None)
+        family, y, offset = frame.source.family, frame.response.y[chosen], frame.offset[chosen]
+        scale = 1.0 if family.known_scale or family.binary(y) else None
         with one_blas_thread():
-            return Fit(self.space, minimise(self.space.design.on(chosen), loss), chosen)
+            space = self._space_on(chosen)
+            design = space.design.on(chosen)
+            solution = minimise(design, Loss(family, y, frame.weights[chosen], offset, scale))
+        if family.binary(y) and family.reproduces(
+            y, design.matrix @ solution.coefficients + offset
+        ):
+            message = f"The model separates `{frame.response.name}`, so no finite fit is best."
+            warnings.warn(message, SemifitWarning, stacklevel=2)
+        return Fit(space, solution, chosen)
+
+    def _space_on(self, rows: Ints) -> Space:
+        whole = np.bincount(rows, minlength=self.nobs).all()
+        return self.space if whole else build_space(self.frame, self.space.terms, rows)
 
     def _rows(self, rows: Any) -> Ints:
         try:
             chosen: Ints = np.arange(self.nobs)[slice(None) if rows is None else np.asarray(rows)]
-        except IndexError:
+        except (IndexError, ValueError):
             chosen = np.empty(0, np.intp)
         if chosen.ndim != 1 or not len(chosen):
             raise DataError(
@@ -91,13 +105,12 @@ class SplineClass:
         return chosen
 
     def _aligned(self, given: Any, name: str, rows: Ints) -> Floats:
-        values = as_numbers(Table({name: np.atleast_1d(given)}).column(name)[0], name)
-        if len(values) == self.nobs:
-            values = values[rows]
-        elif len(values) == self.frame.source.table.n:
-            values = values[self.frame.rows[rows]]
-        elif len(values) != len(rows):
-            raise DataError(f"`{name}` has {len(values):,} values for {self.nobs:,} rows in use.")
+        table = self.frame.source.table
+        if self.nobs < table.n and np.shape(given) == (self.nobs,):
+            table = Table({name: np.asarray(given)})
+        else:
+            rows = self.frame.rows[rows]
+        values = as_numbers(table.argument(given, name)[0], name)[rows]
         if bad := np.count_nonzero(~np.isfinite(values)):
             raise DataError(f"`{name}` is missing or infinite in {counted(bad, 'row')}.")
         return values
@@ -133,6 +146,7 @@ def function_class(
     >>> sf.function_class("y ~ x", data).fit().params.round(6).to_dict()
     {'(Intercept)': 1.0, 'x': 2.0}
     """
+    weights, offset = copy(weights), copy(offset)
     if engine != "native":
         raise SemifitError(f'The engine {engine!r} is not supported. Use "native".')
     if not isinstance(formula, str):

@@ -49,6 +49,12 @@ def learn_coding(node: Node, evaluator: Evaluator, every_level: bool) -> Coding:
     if every_level or len(levels) == 1:
         return Coding(node, levels, levels, np.eye(len(levels)))
     if factor.ordered:
+        if len(levels) > limits.ORDERED_LEVELS:
+            raise DataError(
+                f"`{node.label}` is ordered and has {len(levels):,} levels; the limit for "
+                f"polynomial contrasts is {limits.ORDERED_LEVELS}. "
+                "Use `factor(x, ordered=FALSE)` or a smooth."
+            )
         degrees = (".L", ".Q", ".C", *(f"^{d}" for d in range(4, len(levels))))
         contrasts = np.asarray(PolyContrasts().get_coding_matrix(levels, reduced_rank=True))
         return Coding(node, degrees[: len(levels) - 1], levels, contrasts)

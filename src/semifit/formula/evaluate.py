@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from semifit.arrays import Floats
+from semifit.arrays import Bools, Floats
 from semifit.errors import DataError, FormulaError, SemifitError, counted, nearest
 from semifit.formula.functions import FUNCTIONS, Memory
 from semifit.formula.syntax import Node, match_arguments
@@ -19,6 +19,8 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal,
     "==": np.equal, "!=": np.not_equal,
 }  # fmt: skip
+_ARITHMETIC = ("+", "-", "*", "/", "^", "%%", "%/%")
+_MAKE_FACTORS = ("factor", "as.factor", "ordered", "relevel", "cut")
 _NOT_SUPPORTED = ("te", "ti", "t2", "ns", "bs", "lo", "ml", "C", "is.na", "Surv", "strata")
 
 
@@ -35,15 +37,7 @@ class Evaluator:
             raise FormulaError(f"`{node.text}` does not give one value for each row.")
         if isinstance(value, Factor) or value.dtype.kind != "f":
             return value
-        finite = np.isfinite(value)
-        if not finite.all():
-            bad = np.count_nonzero(~finite.reshape(self.n, -1).all(axis=1))
-            cause = "infinite" if np.isinf(value).any() else "not a number"
-            hint = " A logarithm needs values above 0." if "log" in node.text else ""
-            raise DataError(
-                f"`{node.label}` is {cause} in {counted(bad, 'row')}.{hint} "
-                "Drop those rows or change the expression."
-            )
+        _refuse(node, value, ~np.isfinite(value))
         return value
 
     def numbers(self, node: Node, within: str | None = None) -> Floats:
@@ -87,12 +81,15 @@ class Evaluator:
         (_, left), (_, right) = operands
         if operator == ":":
             raise FormulaError(f"`{node.text}`: `:` is not supported inside a call.")
-        text = any(isinstance(v, Factor) or v.dtype.kind in "UO" for v in (left, right))
-        if operator == "%in%":
-            factor = as_factor(left)
-            return np.isin(factor.levels, as_factor(right).levels)[factor.codes]
-        if text and operator in ("==", "!="):
-            return _OPERATORS[operator](as_factor(left).labels(), as_factor(right).labels())
+        if operator not in _ARITHMETIC:
+            for operand, value in operands:
+                _refuse_nan(operand, value)
+        sides = (left, right)
+        if any(isinstance(v, Factor) or v.dtype.kind in "UO" for v in sides):
+            if operator in ("==", "!=", "%in%"):
+                return _compare_labels(node, operator, left, right)
+        elif operator == "%in%":
+            return np.isin(np.asarray(left), np.asarray(right))
         numbers = (as_numbers(value, operand.label, node.text) for operand, value in operands)
         return np.asarray(_OPERATORS[operator](*numbers))
 
@@ -108,13 +105,16 @@ class Evaluator:
 
         def evaluated(argument: Node, numeric: bool) -> Value:
             value = self.value(argument)
+            if node.value in _MAKE_FACTORS:
+                _refuse_nan(argument, value)
             return as_numbers(value, argument.label, node.text) if numeric else value
 
         if not function.parameters:
             return function.apply(*(evaluated(a, bool(function.numeric)) for a in node.arguments))
         bound = match_arguments(node, function.parameters)
-        if function.parameters[0] not in bound:
-            raise FormulaError(f"`{node.text}` needs an argument.")
+        for name in function.parameters[: function.required]:
+            if name not in bound:
+                raise FormulaError(f"`{node.text}` needs the argument `{name}`.")
         arguments: dict[str, Any] = {
             name.replace(".", "_"): evaluated(argument, name in function.numeric)
             for name, argument in bound.items()
@@ -122,3 +122,35 @@ class Evaluator:
         if function.learns:
             arguments["memory"] = self.memory.setdefault(node.text, {})
         return function.apply(**arguments)
+
+
+def _compare_labels(node: Node, operator: str, left: Value, right: Value) -> Any:
+    if (
+        not isinstance(left, Factor)
+        and not isinstance(right, Factor)
+        and {left.dtype.kind, right.dtype.kind} & set("fb")
+    ):
+        raise DataError(
+            f"`{node.text}` compares numbers with text. Dates count as days since 1970."
+        )
+    first, second = as_factor(left), as_factor(right)
+    if operator == "%in%":
+        return np.isin(first.levels, second.levels)[first.codes]
+    return _OPERATORS[operator](first.labels(), second.labels())
+
+
+def _refuse_nan(node: Node, value: Value) -> None:
+    """A comparison or a factor would turn NaN into an ordinary value."""
+    if not isinstance(value, Factor) and value.dtype.kind == "f":
+        _refuse(node, value, np.isnan(value))
+
+
+def _refuse(node: Node, value: Floats, bad: Bools) -> None:
+    if bad.any():
+        count = len(np.unique(np.atleast_1d(bad).nonzero()[0]))
+        cause = "infinite" if np.isinf(value[bad]).any() else "not a number"
+        hint = " A logarithm needs values above 0." if "log" in node.text else ""
+        raise DataError(
+            f"`{node.label}` is {cause} in {counted(count, 'row')}.{hint} "
+            "Drop those rows or change the expression."
+        )

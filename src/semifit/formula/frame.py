@@ -80,6 +80,7 @@ def model_frame(source: Source) -> ModelFrame:
         return tuple(dict.fromkeys(n for n in names if n not in BUILTINS or n in table.names))
 
     predictors = names_in([*(node for term in terms.parametric for node in term), *terms.smooths])
+    table.require(names_in(terms.mentioned))
     covariates = predictors if source.covariates is None else tuple(source.covariates)
     columns, missing = table.columns(
         [*names_in([terms.response, *terms.offsets]), *predictors, *covariates]
@@ -87,7 +88,7 @@ def model_frame(source: Source) -> ModelFrame:
     extras: dict[str, Value] = {"weights": np.ones(table.n), "offset": np.zeros(table.n)}
     for key, value in given.items():
         if value is not None:
-            extras[key], absent = table.argument(value, key)
+            extras[key], absent = (table.labels if key == "groups" else table.argument)(value, key)
             missing |= absent
     weights, offset = (_finite(extras[key], labels[key], ~missing) for key in ("weights", "offset"))
     if negative := np.count_nonzero(weights[~missing] < 0):

@@ -28,6 +28,7 @@ class Function:
     parameters: tuple[str, ...] = ("x",)
     numeric: tuple[str, ...] = ("x",)
     learns: bool = False
+    required: int = 1
 
 
 def whole_number(value: Any, name: str, least: int) -> int:
@@ -54,8 +55,8 @@ def _scale(memory: Memory, x: Floats, center: Any = np.True_, scale: Any = np.Tr
 
 def _poly(memory: Memory, x: Floats, degree: Any = 1.0, raw: Any = False) -> Value:
     degree = whole_number(degree, "degree", 1)
-    if x.ndim != 1:
-        raise ValueError("it takes one column")
+    if x.ndim != 1 or np.ndim(raw):
+        raise ValueError("it takes one variable")
     if raw:
         return np.asarray(x[:, None] ** np.arange(1, degree + 1))
     if not memory:
@@ -69,7 +70,10 @@ def _poly(memory: Memory, x: Floats, degree: Any = 1.0, raw: Any = False) -> Val
 def _factor(x: Value, levels: Any = None, ordered: Any = None) -> Value:
     factor = as_factor(x)
     if levels is not None:
-        factor = factor.recoded(tuple(level_name(level) for level in np.ravel(levels)), "x")
+        names = tuple(level_name(level) for level in np.ravel(levels))
+        if absent := [level for level in factor.levels if level not in names]:
+            raise ValueError(f"{absent[0]!r} is not among the `levels`")
+        factor = factor.recoded(names, "levels")
     return replace(
         factor, declared=True, ordered=bool(factor.ordered if ordered is None else ordered)
     )
@@ -116,7 +120,7 @@ def _as_numeric(memory: Memory, x: Value) -> Value:
     if not isinstance(x, Factor):
         return x.astype(np.float64)
     if x.declared:
-        return x.recoded(memory.setdefault("levels", x.levels), "x").codes + 1.0
+        return x.recoded(memory.setdefault("levels", x.levels), "as.numeric()").codes + 1.0
     return np.array(x.levels, dtype=np.float64)[x.codes]
 
 
@@ -146,12 +150,12 @@ FUNCTIONS: dict[str, Function] = {name: _elementwise(f) for name, f in _ELEMENTW
     "round": Function(lambda x, digits=0: np.round(x, int(digits)), ("x", "digits")),
     "scale": Function(_scale, ("x", "center", "scale"), learns=True),
     "poly": Function(_poly, ("x", "degree", "raw"), learns=True),
-    "cut": Function(_cut, ("x", "breaks", "right", "include.lowest"), ("x", "breaks"), True),
+    "cut": Function(_cut, ("x", "breaks", "right", "include.lowest"), ("x", "breaks"), True, 2),
     "factor": Function(_factor, ("x", "levels", "ordered"), ()),
     "as.factor": Function(_factor, numeric=()),
     "ordered": Function(lambda x, levels=None: _factor(x, levels, True), ("x", "levels"), ()),
-    "relevel": Function(_relevel, ("x", "ref"), (), learns=True),
-    "ifelse": Function(_ifelse, ("test", "yes", "no"), ("test",)),
+    "relevel": Function(_relevel, ("x", "ref"), (), learns=True, required=2),
+    "ifelse": Function(_ifelse, ("test", "yes", "no"), ("test",), required=3),
     "as.numeric": Function(_as_numeric, numeric=(), learns=True),
     "mean": _summary(np.mean),
     "median": _summary(np.median),

@@ -18,28 +18,38 @@ class Table:
     """Named columns of a pandas or polars frame, or of a dict of arrays."""
 
     def __init__(self, data: Any) -> None:
-        try:
-            self._frame = pd.DataFrame(data) if isinstance(data, Mapping) else data
-            if isinstance(self._frame, pd.DataFrame):
-                self._frame = self._frame.copy(deep=False)
-            else:
-                self._frame = nw.from_native(data, eager_only=True)
-        except (TypeError, ValueError) as error:
+        if isinstance(data, Mapping):
+            try:
+                data = pd.DataFrame(data)
+            except ValueError:
+                raise DataError("A dict of data needs columns of one length.") from None
+        if isinstance(data, pd.DataFrame):
+            self._frame = data.copy(deep=False)
+        else:
+            self._frame = nw.from_native(data, eager_only=True, pass_through=True)
+        if not isinstance(self._frame, pd.DataFrame | nw.DataFrame):
             raise DataError(
                 f"`data` must be a pandas or polars data frame; got {type(data).__name__}."
-            ) from error
+            )
         self.names = [str(name) for name in self._frame.columns]
         self.n = len(self._frame)
 
     def column(self, name: str) -> tuple[Value, Bools]:
         """A column's values, and where they are missing."""
-        if name not in self.names:
-            raise DataError(f"The data have no column `{name}`.{nearest(name, self.names)}")
+        return _read(self._series(name), name)
+
+    def require(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name not in self.names:
+                raise DataError(f"The data have no column `{name}`.{nearest(name, self.names)}")
+
+    def _series(self, name: str) -> pd.Series:
+        self.require([name])
         if self.names.count(name) > 1:
             raise DataError(f"The data have more than one column named `{name}`. Rename one.")
         if isinstance(self._frame, pd.DataFrame):
-            return _read(self._frame[self._frame.columns[self.names.index(name)]], name)
-        return _read(_to_pandas(self._frame[name]), name)
+            return self._frame[self._frame.columns[self.names.index(name)]]
+        return _to_pandas(self._frame[name])
 
     def columns(self, names: Iterable[str]) -> tuple[dict[str, Value], Bools]:
         """Several columns, and the rows in which any is missing."""
@@ -51,8 +61,18 @@ class Table:
 
     def argument(self, given: Any, name: str) -> tuple[Value, Bools]:
         """An argument that is a column's name, or one value for each row."""
+        return _read(self._given(given, name), given if isinstance(given, str) else name)
+
+    def labels(self, given: Any, name: str) -> tuple[Value, Bools]:
+        """Such an argument as codes. Long integer identifiers would not survive as floats."""
+        codes = pd.factorize(self._given(given, name))[0]
+        return codes, codes < 0
+
+    def _given(self, given: Any, name: str) -> pd.Series:
         if isinstance(given, str):
-            return self.column(given)
+            return self._series(given)
+        if isinstance(given, list | tuple):
+            given = pd.Series(given).to_numpy()
         if np.shape(given) != (self.n,):
             raise DataError(
                 f"`{name}` must be a column name or hold one value for each of the data's "
@@ -65,7 +85,7 @@ class Table:
                     f"`{name}` has the data's index in another order. Use `.loc[data.index]` "
                     "to match rows by label, or `.to_numpy()` to match them by position."
                 )
-        return _read(pd.Series(given), name)
+        return pd.Series(given)
 
 
 def _to_pandas(series: nw.Series[Any]) -> pd.Series:

@@ -26,7 +26,10 @@ _PRODUCTS_PER_TERM = 20
 
 @dataclass(frozen=True)
 class Terms:
-    """A formula, expanded. A term is the tuple of expressions that it multiplies."""
+    """A formula, expanded. A term is the tuple of expressions that it multiplies.
+
+    `mentioned` has every expression on the right, those of removed terms too.
+    """
 
     text: str
     response: Node
@@ -34,6 +37,7 @@ class Terms:
     parametric: tuple[tuple[Node, ...], ...]
     smooths: tuple[Node, ...]
     offsets: tuple[Node, ...]
+    mentioned: tuple[Node, ...]
 
 
 def expand(text: str, columns: list[str]) -> Terms:
@@ -67,6 +71,7 @@ def expand(text: str, columns: list[str]) -> Terms:
         tuple(term for term in terms if not (term[0].calls("s") or term[0].calls("offset"))),
         tuple(term[0] for term in terms if term[0].calls("s")),
         tuple(node for node in nodes if node.calls("offset")),
+        tuple(nodes),
     )
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from semifit.arrays import Floats, Ints
 from semifit.errors import DataError
 
-_NUMBER_LIKE = r"\s*[-+$€£]?\d[\d.,]*(?:[eE][-+]?\d+)?\s*(?:%|[^\W\d]{1,3})?\s*"
+_NUMBER_LIKE = r"\s*[-+$€£]?\d[\d.,]*(?:[eE][-+]?\d+)?\s*(?:%|[^\W\d]{1,10})?\s*"
 # Text such as '1st', '2nd', '3rd' is a factor: only many distinct numbers suggest a measurement.
 _MANY_NUMBERS = 12
 
@@ -57,7 +57,7 @@ def level_name(value: object) -> str:
     """A value as R prints it in a factor's levels."""
     if isinstance(value, bool | np.bool_):
         return "TRUE" if value else "FALSE"
-    return f"{value:.15g}" if isinstance(value, float | np.floating) else str(value)
+    return f"{value + 0.0:.15g}" if isinstance(value, float | np.floating) else str(value)
 
 
 def from_labels(labels: Any, declared: bool = True) -> Factor:
@@ -99,14 +99,16 @@ def check_factor(factor: Factor, name: str) -> None:
     levels = pd.Series(factor.levels, dtype=object)
     if not factor.declared and len(levels) > 2:
         numbers = levels[levels.str.fullmatch(_NUMBER_LIKE)]
-        measured = len(numbers) > _MANY_NUMBERS or numbers.str.contains(r"\d[.,]\d|\d\s+\w").any()
+        measured = (
+            len(numbers) > _MANY_NUMBERS or numbers.str.contains(r"\d[.,]\d|\d\s+\w{1,3}$").any()
+        )
         if len(numbers) > 0.8 * len(levels) and measured:
             raise DataError(
                 f"`{name}` holds numbers stored as text (for example "
                 f"{_not_a_number(factor.levels)!r}). Convert it to numbers, or write "
                 f"`factor({name})` if they are categories."
             )
-    if len(levels) > max(10, len(factor) / 2):
+    if len(levels) > max(10, 0.6 * len(factor)):
         raise DataError(
             f"`{name}` has {len(levels):,} levels in {len(factor):,} rows, so it looks like an "
             "identifier. Remove it; if it marks repeated measures, pass it as `groups=`."

@@ -110,7 +110,7 @@ def gof_test(
     False
     """
     plan, seed = make_plan(hunter, n_splits, calibration, aggregate), as_seed(rng)
-    names = [covariates] if isinstance(covariates, str) else covariates
+    names = [covariates] if np.isscalar(covariates) else covariates
     added = {"groups": groups, "covariates": None if names is None else tuple(map(str, names))}
     with one_blas_thread(), workers(n_jobs, progress) as pool:
         frame = _frame(model, data, {"family": family, "weights": weights, "offset": offset}, added)

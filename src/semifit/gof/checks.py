@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from semifit.arrays import number_rows
+from semifit.arrays import Floats, Ints, number_rows
 from semifit.classes.growth import OpenFit
 from semifit.classes.space import Space
 from semifit.errors import DataError, SemifitWarning, counted
@@ -36,9 +36,8 @@ def check_residuals(fit: OpenFit) -> None:
     """Refuse a fit that leaves only rounding error."""
     frame = fit.space.frame
     family, y = frame.source.family, frame.response.y
-    largest = np.abs(y - family.mean(fit.predictor)).max()
-    if largest < (1e-3 if family.name == "binomial" else 1e-7) * y.std():
-        cause = "separates the outcomes of" if family.name == "binomial" else "reproduces"
+    if family.reproduces(y, fit.predictor):
+        cause = "separates the outcomes of" if family.binary(y) else "reproduces"
         raise DataError(
             f"The model {cause} `{frame.response.name}` exactly, so no residuals are left to test. "
             "Check whether a covariate was computed from the response."
@@ -55,9 +54,7 @@ def warn_of_repeats(frame: ModelFrame, covariates: Covariates) -> None:
         return
     shuffled = np.random.default_rng(0).permutation(y)
     distinct, expected = (number_rows([cells, each], frame.n).max() + 1 for each in (y, shuffled))
-    # In a large cell, a strong effect on a discrete response also leaves few distinct rows.
-    small_cells = frame.n < 8 * (cells.max() + 1) or len(np.unique(y)) > 0.1 * frame.n
-    if small_cells and expected - distinct > max(10, 0.15 * expected):
+    if expected - distinct > max(10, 0.05 * expected) and _unlike_rounding(cells, y):
         warnings.warn(
             f"{frame.n - distinct:,} of the {frame.n:,} rows repeat another row exactly. The test "
             "takes rows to be independent, so copies make it reject too often. Drop them, or "
@@ -65,3 +62,18 @@ def warn_of_repeats(frame: ModelFrame, covariates: Covariates) -> None:
             SemifitWarning,
             stacklevel=3,
         )
+
+
+def _unlike_rounding(cells: Ints, y: Floats) -> bool:
+    """Whether ties in y among rows with equal covariates are more than a strong effect explains.
+
+    Either such rows never differ, or they tie far more often than they hold adjacent values.
+    """
+    values, level, frequency = np.unique(y, return_inverse=True, return_counts=True)
+    keys, copies = np.unique(cells * (len(values) + 1) + level, return_counts=True)
+    shared = np.bincount(cells) > 1
+    if np.mean(np.bincount(keys // (len(values) + 1))[shared] == 1) > 0.98:
+        return True
+    rare = frequency[keys % (len(values) + 1)] < 0.05 * len(y)
+    adjacent = (np.diff(keys) == 1) @ (copies[1:] * copies[:-1])
+    return bool((copies * (copies - 1)) @ rare > 4 * adjacent + 20)

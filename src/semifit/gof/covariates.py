@@ -20,8 +20,11 @@ def hunted_covariates(frame: ModelFrame) -> Covariates:
             f"There are {len(frame.covariates):,} covariates; the limit is {limits.COVARIATES}. "
             "Name fewer in `covariates=`."
         )
-    if frame.terms.response in map(variable, frame.covariates):
-        raise DataError(f"`{frame.response.name}` is the response, so it cannot be a covariate.")
+    in_response = [name for name in frame.terms.response.names() if name in frame.evaluator.columns]
+    if set(in_response) <= set(frame.covariates) and (
+        added := [name for name in in_response if name not in frame.predictors]
+    ):
+        raise DataError(f"`{added[0]}` is in the response, so it cannot be a covariate.")
     parts = [_columns(frame, name) for name in frame.covariates]
     owner = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     return Covariates(np.vstack([np.empty((0, frame.n)), *parts]), owner)

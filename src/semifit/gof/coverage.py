@@ -58,7 +58,8 @@ def _sole_variable(term: Term, space: Space) -> str:
 
 def _spans(matrix: Floats, cells: Ints) -> bool:
     """Whether the columns give every function of the cells, judged on one arbitrary function."""
-    if cells.max() >= matrix.shape[1]:
+    # With a cell for nearly every row, any wide basis would seem to span them.
+    if cells.max() >= min(matrix.shape[1], 0.75 * len(cells)):
         return False
     probe = np.random.default_rng(0).standard_normal(cells.max() + 1)[cells]
     rest = probe - matrix @ lstsq(matrix, probe, cond=1e-10, lapack_driver="gelsy")[0]

@@ -43,7 +43,7 @@ def describe(fit: OpenFit) -> Hypothesis:
         event = f"that {response.name} is {response.event}" if response.event else None
         quantity = f"probability {event or f'of success in {response.name}'}"
     parts = [_parametric(term) for term in frame.parametric.terms]
-    parts += [_smooth(term) for term in space.terms]
+    parts += [_smooth(term, frame.terms.intercept) for term in space.terms]
     parts += [f"the known {node.text}" for node in frame.terms.offsets]
     if source.offset is not None:
         parts.append(
@@ -83,10 +83,14 @@ def _parametric(term: tuple[Coding, ...]) -> str:
     return f"a straight line in {coding.node.label}"
 
 
-def _smooth(term: Term) -> str:
-    smooth = term.smooth
+def _smooth(term: Term, intercept: bool) -> str:
+    """A curve's level comes from other terms, so the words say so unless there is a constant."""
+    smooth, by = term.smooth, term.smooth.by
     curve = f"a spline of dimension {term.basis.k} in" if smooth.k else "any smooth function of"
-    if smooth.by is None:
-        return f"{curve} {smooth.x.label}"
-    joined = "for each level of" if smooth.by.levels else "times"
-    return f"{curve} {smooth.x.label} {joined} {smooth.by.node.label}"
+    curve += f" {smooth.x.label}"
+    if by is None:
+        return curve if intercept else f"{curve} with mean zero"
+    if not by.levels:
+        return f"{curve} times {by.node.label}"
+    omitted = "" if by.suffixes == by.levels else " but the first"
+    return f"{curve} with mean zero for each level of {by.node.label}{omitted}"

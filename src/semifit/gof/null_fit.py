@@ -19,7 +19,7 @@ def fit_null(space: Space, covariates: Covariates) -> OpenFit:
     """
     frame = space.frame
     family, y, weights = frame.source.family, frame.response.y, frame.weights
-    binary = family.name == "binomial" and bool(np.isin(y, (0, 1)).all())
+    binary = family.binary(y)
     scale = float(weights @ weights / weights.sum()) if binary else None
     loss = Loss(family, y, weights, frame.offset, scale, frame.groups)
     fit = fit_and_grow(space, loss)

@@ -14,6 +14,8 @@ from semifit.splines.reml import Problem, Solution
 _ITERATIONS = 100
 # Smoothing parameters are held after this many steps, which stops them cycling or running off.
 _TUNING_ITERATIONS = 20
+# Past this loss, squares in the next step would overflow.
+_HOPELESS = 1e100
 
 
 @dataclass(frozen=True)
@@ -93,14 +95,15 @@ def _descend(design: Design, loss: Loss, fit: Solution, last: Solution | None) -
         level = loss.family.start(loss.y, loss.weights).mean() - loss.offset.mean()
         anchor = np.zeros_like(fit.coefficients)
         anchor[: design.n_free] = level * design.matrix[:, : design.n_free].mean(axis=0)
-    bound = objective(anchor) * (1 + 1e-10)
+    bound = min(objective(anchor), _HOPELESS) * (1 + 1e-10)
     for halvings in range(40):
         coefficients = anchor + (fit.coefficients - anchor) / 2**halvings
-        if (value := objective(coefficients)) <= bound and np.isfinite(value):
+        if objective(coefficients) <= bound:
             return replace(fit, coefficients=coefficients)
     if last is None:
         raise DataError(
             f"No fit keeps the mean inside the range of the family ({loss.family}). "
-            "Try the log link."
+            "Check that any offset is on the link scale, as in `offset(log(exposure))`, or try "
+            "another link."
         )
     return last
