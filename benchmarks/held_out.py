@@ -1,6 +1,6 @@
 """Wrong models that were written after the hunter was tuned, and played no part in it.
 
-Each signal's size was set so that a forest alone has modest power.
+Each signal's size was set so that scikit-learn's random forest has modest power.
 """
 
 import numpy as np

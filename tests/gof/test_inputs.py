@@ -132,6 +132,7 @@ def test_the_frame_is_not_changed(data):
         "y ~ s(w) + s(event) + s(constant) + x",
         "y ~ s(x) + s(x, by=z) - 1",
         "y ~ 0 + x",
+        "y ~ x + s(z, by=I(0 * x))",
         "y ~ s(x, k=150) + s(z, k=150)",
         "y ~ x + ifelse(z > 0, log(z), 0)",
     ],

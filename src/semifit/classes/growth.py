@@ -57,9 +57,8 @@ def starting_space(frame: ModelFrame) -> Space:
 def fit_and_grow(space: Space, loss: Loss, start: OpenFit | None = None) -> OpenFit:
     """Fit, double each basis that limits its curve, and repeat."""
     frame = space.frame
-    log_smoothing, predictor = (
-        (start.solution.log_smoothing, start.predictor) if start else (None, None)
-    )
+    log_smoothing = start.solution.log_smoothing if start else None
+    predictor = start.predictor if start else None
     while True:
         solution = minimise(space.design, loss, _TOLERANCE, log_smoothing, predictor)
         predictor = space.design.matrix @ solution.coefficients + loss.offset
@@ -108,11 +107,11 @@ def _limits_fit(term: Term, edf: Floats, fit: OpenFit) -> bool:
     variance = fit.curvature * (score @ fit.residual) / (len(score) - fit.solution.edf.sum())
     _, position = np.unique(term.x, return_inverse=True)
     finest = position * (term.basis.k * _RESOLUTIONS[-1]) // (position.max() + 1)
+    binnings = [finest // (_RESOLUTIONS[-1] // each) for each in _RESOLUTIONS]
     groups = fit.space.frame.groups
     for by, used in zip(term.by.T, edf, strict=True):
         *coarse, (total, count) = (
-            _binned(by * score, by**2 * variance, finest // (_RESOLUTIONS[-1] // each), groups)
-            for each in _RESOLUTIONS
+            _binned(by * score, by**2 * variance, bins, groups) for bins in binnings
         )
         # An excess that is the same at the finest scale, as from repeated rows, is not a curve.
         finer = count - coarse[-1][1]

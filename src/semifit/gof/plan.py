@@ -1,7 +1,7 @@
 """The test's options, checked, and the amount of resampling that they call for."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,17 @@ from semifit.learners.task import Hunter, Task
 _CALIBRATIONS = ("multiplier", "subsample")
 # Averaging over splits lets each forest be small.
 _TREES_ONE_SPLIT, _TREES_MANY_SPLITS = 32, 6
+
+
+class _Effort(NamedTuple):
+    n_splits: int
+    replicate_splits: int
+    batches: tuple[int, ...]
+
+
+# A scikit-learn regressor costs a fit for every hunt, so it gets fewer of them.
+_BUILT_IN = _Effort(48, 12, (64, 64, 128, 256))
+_REGRESSOR = _Effort(8, 4, (48, 48, 104))
 
 
 @dataclass(frozen=True)
@@ -44,13 +55,11 @@ class Plan:
 
 
 def make_plan(hunter: Any, n_splits: int | None, calibration: str | None, aggregate: Any) -> Plan:
-    """A scikit-learn regressor costs a fit for every hunt, so it gets fewer of them."""
+    effort = _BUILT_IN
     if hunter is not None:
-        weight_keyword(hunter)
-    default, for_mean, batches = (
-        (48, 12, (64, 64, 128, 256)) if hunter is None else (8, 4, (48, 48, 104))
-    )
-    n_splits = default if n_splits is None else n_splits
+        weight_keyword(hunter)  # refuses an unusable hunter before any fitting
+        effort = _REGRESSOR
+    n_splits = effort.n_splits if n_splits is None else n_splits
     if not isinstance(n_splits, int | np.integer) or not 1 <= n_splits <= limits.SPLITS:
         raise SemifitError(
             f"`n_splits` must be a whole number from 1 to the limit of {limits.SPLITS:,}; "
@@ -60,15 +69,13 @@ def make_plan(hunter: Any, n_splits: int | None, calibration: str | None, aggreg
         raise SemifitError(
             f'`calibration` must be "multiplier" or "subsample"; got {calibration!r}.'
         )
-    aggregators = as_aggregators(aggregate)
-    replicate_splits = (
-        min(n_splits, max(for_mean, n_splits // 4)) if only_means(aggregators) else n_splits
-    )
+    aggregators, n_splits = as_aggregators(aggregate), int(n_splits)
+    fewer = min(n_splits, max(effort.replicate_splits, n_splits // 4))
     return Plan(
-        hunter,
-        int(n_splits),
-        int(replicate_splits),
-        batches,
-        calibration or "multiplier",
-        aggregators,
+        regressor=hunter,
+        n_splits=n_splits,
+        replicate_splits=fewer if only_means(aggregators) else n_splits,
+        batches=effort.batches,
+        calibration=calibration or "multiplier",
+        aggregators=aggregators,
     )

@@ -84,23 +84,17 @@ class Splitter:
 
     def _flipped(self, errors: Floats, count: int, place: tuple[int, int], split: int) -> Floats:
         units = self.null.units
-        signs = (
-            2 * stream(self.seed, _SIGNS, *place).integers(0, 2, (count, units.count), np.int8) - 1
-        )
-        residuals = self.null.smoother.residuals(errors * signs[:, units.codes])
-        return split_statistics(
-            self.null, self.hunter, residuals, stream(self.seed, _FLIPPED, *place, split)
-        )
+        coins = stream(self.seed, _SIGNS, *place).integers(0, 2, (count, units.count), np.int8)
+        residuals = self.null.smoother.residuals(errors * (2 * coins - 1)[:, units.codes])
+        rng = stream(self.seed, _FLIPPED, *place, split)
+        return split_statistics(self.null, self.hunter, residuals, rng)
 
     def _subsampled(self, rows: Ints, n_splits: int, place: tuple[int, int]) -> Floats:
         null, hunter = self.null.on(rows), self.hunter.on(rows)
-        residuals, rng = (
-            null.smoother.residuals(null.residuals[None]),
-            stream(self.seed, _SUBSAMPLED, *place),
-        )
-        return np.stack(
-            [split_statistics(null, hunter, residuals, rng) for _ in range(n_splits)], axis=1
-        )
+        residuals = null.smoother.residuals(null.residuals[None])
+        rng = stream(self.seed, _SUBSAMPLED, *place)
+        splits = [split_statistics(null, hunter, residuals, rng) for _ in range(n_splits)]
+        return np.stack(splits, axis=1)
 
 
 def subsample_size(n: int) -> int:

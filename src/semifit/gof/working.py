@@ -57,7 +57,8 @@ def standardise(fit: OpenFit) -> Working:
     if bends := min(frame.n // (_ROWS_PER_BEND * max(len(design.sizes), 1)), _MOST_BENDS):
         first = design.n_free + np.cumsum(design.sizes) - design.sizes
         last = first + np.minimum(bends, design.sizes) - 1
-        excess = np.maximum(penalty[last] / (0.3 * information[last] + 1e-9 * penalty[last]), 1)
+        allowed = 0.3 * information[last] + 1e-9 * penalty[last] + 1e-300
+        excess = np.maximum(penalty[last] / allowed, 1)
         penalty[design.n_free :] /= np.repeat(excess, design.sizes)
     kept = information > _NEGLIGIBLE * penalty
     scale = root / np.sqrt(fit.curvature.mean())

@@ -1,7 +1,7 @@
 """Which products of rank-scale functions the dictionary holds."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,8 +36,8 @@ _MOST_COLUMNS = {1: None, 2: 100, 3: 16}
 class Catalogue:
     """Feature f multiplies slot `slots[f, i]` of column `columns[f, i]`, for i = 0, 1, 2.
 
-    Slot 0 is the constant. `base` holds the slots' values,
-    and `factors` points into its rows. `index` is the column of the null's predictor, or -1.
+    Slot 0 is the constant. `base` holds the slots' values, and `factors` points into its rows.
+    `index` is the column of the null's predictor, or -1.
     """
 
     base: Floats
@@ -50,19 +50,13 @@ class Catalogue:
 
     def select(self, features: Bools) -> "Catalogue":
         used, factors = np.unique(self.factors[features], return_inverse=True)
-        return Catalogue(
-            self.base[used],
-            factors.reshape(-1, 3),
-            self.columns[features],
-            self.slots[features],
-            self.owner,
-            self.relevance,
-            self.index,
-        )
+        kept = replace(self, columns=self.columns[features], slots=self.slots[features])
+        return replace(kept, base=self.base[used], factors=factors.reshape(-1, 3))
 
 
 def catalogue(task: Task) -> Catalogue:
-    u, owner, weights = task.covariates.ranks, task.covariates.owner, task.scale**2 + 0.01
+    u, owner = task.covariates.ranks, task.covariates.owner
+    weights = task.scale**2 + 0.01  # the floor keeps features bounded where a fit is separated
     if task.index is not None:
         centred = task.index - task.index.mean()
         u = np.vstack([u, np.tanh(0.7 * centred / centred.std())])
@@ -71,6 +65,7 @@ def catalogue(task: Task) -> Catalogue:
     slots = np.concatenate([smooth, bumps(u, weights, _WIDE), bumps(u, weights, _NARROW)], axis=1)
     available = np.ones((len(u), _SLOTS + 1), bool)
     available[:, 1 : DEGREES + 1] = smooth.any(axis=2)
+    # A column gets bumps when it has more values than the wide bumps could interpolate.
     available[:, DEGREES + 1 :] = available[:, [_WIDE + 1]]
     relevance, spread = _evidence(task, smooth[:, :3])
     order = np.argsort(-np.round(relevance + spread, 3), kind="stable")
@@ -103,10 +98,9 @@ def _evidence(task: Task, smooth: Floats) -> tuple[Floats, Floats]:
     def explained(target: Floats, least_variance: float) -> Floats:
         centred = target - np.average(target, weights=weights)
         variance = np.average(centred**2, weights=weights) + least_variance
-        moments = smooth @ (weights * centred / weights.sum() / np.sqrt(variance)).astype(
-            np.float32
-        )
-        return np.asarray(n * (moments.astype(np.float64) ** 2).sum(axis=1))
+        standard = weights * centred / weights.sum() / np.sqrt(variance)
+        correlations = smooth @ standard.astype(np.float32)
+        return np.asarray(n * (correlations.astype(np.float64) ** 2).sum(axis=1))
 
     spread = explained(task.spread, 1e-12)
     if task.index is None:
