@@ -27,11 +27,11 @@ class Summary:
         )
 
     def as_html(self) -> str:
-        style = 'style="text-align: left; vertical-align: top"'
+        style = 'style="text-align: left; vertical-align: top; padding: 0.15em 0.6em"'
         bodies = "".join(
             '<tbody style="border-top: 1px solid gray">'
             + "".join(
-                f"<tr><th {style}>{escape(label)}</th><td {style}>{escape(text)}</td></tr>"
+                f"<tr><th {style} nowrap>{escape(label)}</th><td {style}>{escape(text)}</td></tr>"
                 for label, text in section
             )
             + "</tbody>"

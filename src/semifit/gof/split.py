@@ -43,7 +43,7 @@ def run_split(
     # with those of the refit on the testing rows.
     for _ in range(2):
         few, many = null.units.split(rng, null.spare / 2)
-        hunted = hunter(residuals[:, few], few, rng)
+        hunted = hunter(residuals.take(few, axis=1), few, rng)
         yield test(Refit.on(null, many), residuals, refine(null, hunted))
 
 
