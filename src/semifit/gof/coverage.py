@@ -61,6 +61,6 @@ def _spans(matrix: Floats, cells: Ints) -> bool:
     # With a cell for nearly every row, any wide basis would seem to span them.
     if cells.max() >= min(matrix.shape[1], 0.75 * len(cells)):
         return False
-    probe = np.random.default_rng(0).standard_normal(cells.max() + 1)[cells]
+    probe = np.random.default_rng(0).standard_normal(int(cells.max()) + 1)[cells]
     rest = probe - matrix @ lstsq(matrix, probe, cond=1e-10, lapack_driver="gelsy")[0]
     return bool(rest @ rest < 1e-12 * len(probe))
