@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.stats import norm
 
 from benchmarks import peer
-from benchmarks.alternatives import FIRST
+from benchmarks.alternatives import FIRST, lecture, product
 from benchmarks.held_out import SECOND
 from benchmarks.study import header, pvalues, row
 
@@ -21,7 +21,8 @@ SEEDS = range(100)
 def record() -> None:
     if not peer.installed():
         raise SystemExit(peer.MISSING)
-    runs = [peer.run(d, SEEDS).assign(design=name) for name, d in (FIRST | SECOND).items()]
+    designs = FIRST | SECOND | {"product-0": lecture(product, 0)}
+    runs = [peer.run(d, SEEDS).assign(design=name) for name, d in designs.items()]
     pd.concat(runs)[["design", "seed", "statistic"]].to_csv(RECORDED, index=False)
 
 

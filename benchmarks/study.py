@@ -19,7 +19,8 @@ def _fingerprint() -> str:
     designs = [
         _HERE / f"{name}.py" for name in ("design", "alternatives", "held_out", "true_models")
     ]
-    files = [*sorted(Path(sf.__file__).parent.rglob("*.py")), *designs]
+    package = Path(sf.__file__).parent
+    files = [*sorted(package.rglob("*.py")), *sorted(package.rglob("*.R")), *designs]
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:12]
 
 

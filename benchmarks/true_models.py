@@ -139,3 +139,46 @@ def wage_covariates(rng: Generator) -> pd.DataFrame:
         40 + 35 * np.tanh((wage.age - 18) / 12) + 12 * schooling + 15 * married + wage.year - 2006
     )
     return wage.assign(y=mean * rng.lognormal(-(0.35**2) / 2, 0.35, 1000))
+
+
+@model("y ~ te(x1, x2) + s(x3)")
+def rough_surface(rng: Generator) -> pd.DataFrame:
+    x = rng.uniform(-2, 2, (3, 1500))
+    mean = np.sin(3 * x[0]) * np.cos(2 * x[1]) + np.exp(-4 * (x[0] - x[1]) ** 2) + np.sin(x[2])
+    return frame(x, y=mean + 0.5 * rng.standard_normal(1500))
+
+
+@model("y ~ s(x1) + s(x2) + ti(x1, x2) + s(x3, x4)", "binomial")
+def binary_surfaces(rng: Generator) -> pd.DataFrame:
+    x = correlated(rng, 600, 4, 0.4)
+    return frame(x, y=rng.binomial(1, expit(x[0] * np.tanh(x[1]) + np.sin(x[2] + x[3]))))
+
+
+@model("y ~ s(x1, bs = 'cc') + s(x2, bs = 'ps') + x3", "nb()")
+def cyclic_counts(rng: Generator) -> pd.DataFrame:
+    x = np.array([rng.integers(0, 25, 500), *rng.uniform(-2, 2, (2, 500))])
+    mean = np.exp(np.sin(np.pi * x[0] / 6) + 0.3 * x[1] ** 2 + 0.3 * x[2])
+    return frame(x, y=rng.poisson(mean * rng.gamma(2, 0.5, 500)))
+
+
+@model("y ~ s(x1) + s(x2) + x3", "Tweedie(1.5)")
+def tweedie(rng: Generator) -> pd.DataFrame:
+    x = rng.uniform(-2, 2, (3, 500))
+    root = np.exp(0.3 * curves(x))
+    return frame(x, y=rng.gamma(rng.poisson(0.7 * root), root / 0.7))
+
+
+@model("y ~ s(x1) + x2 + s(g, bs = 're')")
+def random_effects(rng: Generator) -> pd.DataFrame:
+    g = np.repeat(np.arange(60), rng.integers(2, 9, 60))
+    x, effect = rng.uniform(-2, 2, (2, len(g))), rng.standard_normal(60)[g]
+    y = np.sin(1.5 * x[0]) + x[1] + effect + rng.standard_normal(len(g))
+    return frame(x, y=y, g=g.astype(str))
+
+
+@model("y ~ s(x1) + x2 + s(g, bs = 're')", "binomial")
+def binary_random_effects(rng: Generator) -> pd.DataFrame:
+    g = np.repeat(np.arange(100), rng.integers(2, 9, 100))
+    x, effect = rng.uniform(-2, 2, (2, len(g))), rng.standard_normal(100)[g]
+    y = rng.binomial(1, expit(np.sin(1.5 * x[0]) + 0.7 * x[1] + effect))
+    return frame(x, y=y, g=g.astype(str))

@@ -25,3 +25,9 @@ def root_mean_square(vectors: Floats) -> Floats:
     """That of each row, as a column, kept above zero."""
     squares = np.einsum("ij,ij->i", vectors, vectors)[:, None]
     return np.asarray(np.sqrt(squares / vectors.shape[1] + 1e-30))
+
+
+def row_blocks(n: int, width: int) -> list[slice]:
+    """Slices of `n` rows, each small enough to stay in the processor's cache."""
+    size = max(2**18 // max(width, 1), 256)
+    return [slice(start, start + size) for start in range(0, n, size)]

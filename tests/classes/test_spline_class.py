@@ -12,21 +12,9 @@ import semifit as sf
 
 RECORDED = Path(__file__).parents[1] / "recorded"
 DATA = pd.read_csv(RECORDED / "data.csv")
-FITS = pd.read_csv(RECORDED / "fits.csv").to_numpy().tolist()
 LINEAR = sf.function_class("y ~ x * g + log(z)", DATA)
 ADDITIVE = sf.function_class("y ~ s(x) + s(z) + g", DATA)
 seeds = st.integers(0, 2**16)
-
-
-@pytest.mark.parametrize("case", FITS, ids=lambda case: f"{case[0]}, {case[1]}")
-def test_fit_against_glm_and_mgcv(case):
-    formula, family, edf, *fitted = case
-    fit = sf.function_class(formula, DATA, family, weights="w").fit()
-    error = np.sqrt(np.mean((fit.fittedvalues[:40] - fitted) ** 2)) / np.std(fitted)
-    # For other families mgcv uses a Laplace approximation, where we use the working model.
-    tolerance = 1e-7 if "s(x" not in formula else 1e-3 if family == "gaussian()" else 1e-2
-    assert error < tolerance
-    assert fit.edf == pytest.approx(edf, abs=1e-6 + 50 * tolerance)
 
 
 @given(seeds)

@@ -64,7 +64,7 @@ def test_a_written_k_is_part_of_the_hypothesis():
     for model in (null, null.fit()):
         result = sf.gof_test(model, n_splits=1, rng=0)
         assert result.pvalue > 0.05
-        assert dict(result.hypothesis.basis_sizes)["s(x2)"] > 20
+        assert dict(result.hypothesis.basis_sizes)["s(x2)"][0] > 20
     assert sf.gof_test("y ~ s(x1, k=6) + s(x2) + s(x3)", rough, n_splits=1, rng=0).pvalue < 1e-6
 
 
@@ -79,12 +79,12 @@ def test_covariates_set_what_the_hunt_sees(data):
 
 def test_rare_events_do_not_make_a_basis_grow():
     results = [TRUE_MODELS["rare-events"].test(seed, n_splits=1) for seed in range(5000, 5010)]
-    assert max(k for result in results for _, k in result.hypothesis.basis_sizes) < 30
+    assert max(k for result in results for _, (k,) in result.hypothesis.basis_sizes) < 30
 
 
 def test_group_effects_do_not_make_a_curve_rough():
     results = [TRUE_MODELS["groups"].test(seed, n_splits=1) for seed in range(5000, 5010)]
-    assert np.median([dict(r.hypothesis.basis_sizes)["s(x2)"] for r in results]) <= 10
+    assert np.median([dict(r.hypothesis.basis_sizes)["s(x2)"][0] for r in results]) <= 10
 
 
 def test_groups_undo_the_copying_of_rows():

@@ -1,5 +1,5 @@
 # Records R's answers for the tests. From this folder, with mgcv installed: Rscript record.R
-library(mgcv)
+library(splines)
 set.seed(1)
 n <- 120
 d <- data.frame(
@@ -22,7 +22,14 @@ matrices <- c(
   "scale(x) + scale(z, center = FALSE)", "relevel(factor(g), 'c')", "cut(x, c(-2, 0, 0.5, 2))",
   "cut(x, 3)", "ifelse(x > 0, z, 0) + pmax(x, 0)", "I(g == 'a') + I(i %in% c(1, 2))",
   "I(i %% 2) + I(i %/% 4L)", "I(x - mean(x))", "x + offset(z)", "I(!flag & x < 1 | z > 2)",
-  "as.numeric(factor(g))", "factor(round(x))", "I(flag %in% c(1))", "factor(h, levels = c('v', 'u'))"
+  "as.numeric(factor(g))", "factor(round(x))", "I(flag %in% c(1))", "factor(h, levels = c('v', 'u'))",
+  "ns(x, 4)", "ns(z, df = 3, intercept = TRUE) - 1", "ns(x)", "ns(pmax(x, 0), 4)",
+  "ns(x, knots = c(-1, 0.5), Boundary.knots = c(-1.5, 1))", "bs(x)", "bs(z, df = 6) * h",
+  "bs(x, knots = quantile(x, c(0.3, 0.6)), degree = 1)", "bs(x, 5, Boundary.knots = c(-1, 1.5))",
+  "I(i %in% 2:4)", "cut(x, seq(-2, 2, by = 1), right = FALSE, include.lowest = TRUE)",
+  "cut(x, quantile(x), include.lowest = TRUE)", "cut(x, 2, labels = c('low', 'high'))",
+  "cut(x, 3, labels = FALSE)", "factor(i > 3, labels = c('few', 'many'))", "interaction(g, h)",
+  "as.ordered(g)"
 )
 rows <- lapply(matrices, function(right) {
   m <- model.matrix(as.formula(paste("y ~", right)), d)[1:6, , drop = FALSE]
@@ -30,34 +37,11 @@ rows <- lapply(matrices, function(right) {
 })
 write.csv(do.call(rbind, rows), "matrices.csv", row.names = FALSE)
 
-models <- rbind(
-  c("y ~ x * g + log(z)", "gaussian()"),
-  c("cbind(k, 5 * w - k) ~ x + g", "binomial()"),
-  c("cbind(k, 5 * w - k) ~ x + g", "binomial(link='probit')"),
-  c("I(y > 0) ~ x + z", "binomial(link='cloglog')"),
-  c("count ~ x + g + offset(log(w))", "poisson()"),
-  c("size ~ x + g", "Gamma()"),
-  c("size ~ x + g", "Gamma(link='log')"),
-  c("size ~ x + g", "gaussian(link='log')"),
-  c("y ~ s(x) + s(z) + g", "gaussian()"),
-  c("y ~ s(x, k = 5) + s(z, bs = 'cr', k = 12)", "gaussian()"),
-  c("y ~ factor(g) + s(x, by = factor(g))", "gaussian()"),
-  c("y ~ s(x) + s(x, by = z)", "gaussian()"),
-  c("y ~ s(x) + ordered(h) + s(z, by = ordered(h))", "gaussian()"),
-  c("cbind(k, 5 * w - k) ~ s(x) + s(z)", "binomial()"),
-  c("count ~ s(x) + s(z) + g + offset(log(w))", "poisson()"),
-  c("size ~ s(x) + s(z)", "Gamma(link='log')")
-)
-rows <- apply(models, 1, function(model) {
-  formula <- as.formula(model[1])
-  family <- eval(parse(text = model[2]))
-  smooth <- grepl("s(x", model[1], fixed = TRUE)
-  fit <- if (smooth) {
-    gam(formula, family, d, weights = w, method = "REML")
-  } else {
-    glm(formula, family, d, weights = w, control = list(epsilon = 1e-15, maxit = 200))
-  }
-  edf <- if (smooth) sum(fit$edf) else fit$rank
-  data.frame(formula = model[1], family = model[2], edf, t(signif(fitted(fit)[1:40], 11)))
+source("oracle.R")
+cases <- read.delim("cases.txt", sep = "|", quote = "")
+rows <- lapply(seq_len(nrow(cases)), function(i) {
+  answers <- oracle(cases[i, ], "../../data", shown = 40)
+  values <- vapply(answers, function(v) paste(signif(v, 11), collapse = " "), "")
+  data.frame(case = i - 1, quantity = names(answers), values)
 })
-write.csv(do.call(rbind, rows), "fits.csv", row.names = FALSE)
+write.csv(do.call(rbind, rows), "fits.csv", row.names = FALSE, quote = FALSE)

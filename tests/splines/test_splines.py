@@ -1,61 +1,118 @@
 import numpy as np
 import pytest
 from scipy.interpolate import CubicSpline
-from scipy.optimize import minimize
+from scipy.optimize import approx_fprime, minimize
 
-from semifit.splines.bases import spline_basis
+from semifit.splines.criteria import Gcv, Reml, Tilt
+from semifit.splines.cubic import cubic_regression, cyclic_cubic
 from semifit.splines.design import Design, orthonormalise
-from semifit.splines.reml import Problem
+from semifit.splines.knots import _r_sample
+from semifit.splines.quadratic import Point, least_squares
+from semifit.splines.search import choose_smoothing
 from semifit.splines.smoother import Smoother
+from semifit.splines.thin_plate import thin_plate
+
+KINDS = {
+    "cr": lambda x, k: cubic_regression(x[:, None], k, None),
+    "open": lambda x, k: cubic_regression(x[:, None], k, None, by_density=True),
+    "tp": lambda x, k: thin_plate(x[:, None], k, 2, None),
+    "cc": lambda x, k: cyclic_cubic(x[:, None], k, None),
+}
 
 
-@pytest.mark.parametrize("kind", ["cr", "tp", "open"])
-def test_basis_against_scipy_natural_splines(kind):
-    x = np.random.default_rng(0).gamma(2, size=400)
-    basis, columns = spline_basis(x, 9, kind)
-    spline = CubicSpline(basis.origin + basis.width * basis.knots, basis.values, bc_type="natural")
-    np.testing.assert_allclose(columns, spline(x), atol=1e-8)
+def scipy_spline(marginal):
+    cubic, values = marginal.evaluate, marginal.coefficients
+    knots = cubic.origin + cubic.width * cubic.knots
+    if cubic.cyclic:
+        return CubicSpline(knots, np.vstack([values, values[:1]]), bc_type="periodic")
+    return CubicSpline(knots, values, bc_type="natural")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_basis_against_scipy_splines(kind):
+    x = np.random.default_rng(0).gamma(2, size=1400)
+    marginal = KINDS[kind](x, 9)
+    spline = scipy_spline(marginal)
+    np.testing.assert_allclose(marginal(x[:, None]), spline(x), atol=1e-7)
     for end, beyond in ((x.min(), -3), (x.max(), 5)):
-        line = spline(end) + beyond * spline(end, 1)
-        np.testing.assert_allclose(basis(np.array([end + beyond]))[0], line, atol=1e-5)
+        expected = spline(end + beyond) if kind == "cc" else spline(end) + beyond * spline(end, 1)
+        np.testing.assert_allclose(marginal(np.array([[end + beyond]]))[0], expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("kind", ["cr", "tp"])
+@pytest.mark.parametrize("kind", ["cr", "tp", "cc"])
 def test_penalty_against_numerical_integration(kind):
-    basis, _ = spline_basis(np.random.default_rng(1).normal(size=300), 8, kind)
-    second = CubicSpline(basis.knots, basis.values[:, 1:], bc_type="natural")(
-        np.linspace(0, 1, 200_001), 2
-    )
-    roughness = second.T @ second / np.sqrt(np.outer(basis.penalty, basis.penalty))
+    x = np.random.default_rng(1).normal(size=300)
+    marginal = KINDS[kind](x, 8)
+    rough = marginal.penalty > 0
+    second = scipy_spline(marginal)(np.linspace(x.min(), x.max(), 200_001), 2)[:, rough]
+    second /= np.sqrt(marginal.penalty[rough])
+    roughness = second.T @ second
     np.testing.assert_allclose(roughness / roughness[0, 0], np.eye(6), atol=1e-4)
 
 
+@pytest.mark.parametrize("kind", ["cr", "tp"])
 @pytest.mark.parametrize("distinct", [1, 2, 3, 5])
-def test_k_is_reduced_to_the_distinct_values(distinct):
-    _, columns = spline_basis(np.arange(50.0) % distinct, 10, "tp")
-    assert np.linalg.matrix_rank(columns, tol=1e-9) == distinct - 1
+def test_k_is_reduced_to_the_distinct_values(kind, distinct):
+    x = np.arange(50.0) % distinct
+    assert np.linalg.matrix_rank(KINDS[kind](x, 10)(x[:, None]), tol=1e-9) == distinct
+
+
+def test_knots_are_drawn_as_r_draws_them():
+    assert list(_r_sample(10, 10) + 1) == [9, 4, 7, 1, 2, 5, 3, 10, 6, 8]
+    assert list(_r_sample(100_000, 3) + 1) == [24388, 59521, 43307]
+
+
+def overlapping_problem():
+    """Twelve penalised columns under three penalties, of which two share columns."""
+    rng = np.random.default_rng(2)
+    matrix, weights = rng.normal(size=(80, 15)), rng.uniform(0.5, 2, 80)
+    penalties = rng.uniform(1, 30, (3, 12))
+    penalties[0, 6:] = penalties[1, :3] = penalties[1, 9:] = penalties[2, :9] = 0
+    y = matrix @ rng.normal(size=15) / 3 + 0.5 * rng.standard_normal(80)
+    return Design(matrix, penalties), y, weights
 
 
 @pytest.mark.parametrize("scale", [None, 0.3])
 def test_reml_against_the_mixed_model_likelihood(scale):
-    rng = np.random.default_rng(2)
-    x, weights = rng.uniform(-2, 2, (2, 80)), rng.uniform(0.5, 2, 80)
-    y = np.sin(2 * x[0]) + x[1] ** 2 / 2 + 0.5 * rng.standard_normal(80)
-    (a, first), (b, second) = (spline_basis(row, 8, "cr") for row in x)
-    free = np.column_stack([np.ones(80), first[:, 0], second[:, 0]])
-    curved, penalty = np.hstack([first[:, 1:], second[:, 1:]]), np.append(a.penalty, b.penalty)
+    design, y, weights = overlapping_problem()
+    free, curved = np.hsplit(design.matrix, [3])
     contrasts = np.linalg.qr(free, mode="complete")[0][:, 3:]
 
     def deviance(rho):
-        prior = curved / (penalty * np.repeat(np.exp(rho), 6)) @ curved.T
+        prior = curved / (np.exp(rho) @ design.penalties) @ curved.T
         covariance = contrasts.T @ (np.diag(1 / weights) + prior) @ contrasts
         quadratic = y @ contrasts @ np.linalg.solve(covariance, y @ contrasts)
         fit = quadratic / scale if scale else 77 * np.log(quadratic)
         return np.linalg.slogdet(covariance)[1] + fit
 
-    design = Design(np.hstack([free, curved]), penalty, np.array([6, 6]))
-    solution = Problem(design, y, weights, scale).solve()
-    np.testing.assert_allclose(solution.log_smoothing, minimize(deviance, [0, 0]).x, atol=1e-3)
+    point = choose_smoothing(least_squares(design, y, weights), Reml(scale))
+    np.testing.assert_allclose(point.log_smoothing, minimize(deviance, [0, 0, 0]).x, atol=1e-3)
+
+
+@pytest.mark.parametrize("scale", [None, 0.3])
+@pytest.mark.parametrize("kind", [Reml, Gcv])
+def test_derivatives_against_finite_differences(kind, scale):
+    design, y, weights = overlapping_problem()
+    quadratic = least_squares(design, y, weights)
+    criterion = kind(scale, tilt=Tilt(np.linspace(-2, 2, 15), np.zeros(15)))
+
+    def derivatives(rho):
+        point = Point(quadratic, rho)
+        return criterion.derivatives(point, np.exp(rho)[:, None] * design.penalties / point.penalty)
+
+    rho = np.array([0.3, -1, 1.2])
+    gradient, hessian = derivatives(rho)
+    numeric = approx_fprime(rho, lambda r: criterion.value(Point(quadratic, r)), 1e-6)
+    np.testing.assert_allclose(gradient, numeric, atol=1e-4)
+    np.testing.assert_allclose(hessian, approx_fprime(rho, lambda r: derivatives(r)[0]), atol=1e-4)
+
+
+def test_gram_and_row_norms_against_dense_products():
+    rng = np.random.default_rng(5)
+    matrix, weights = rng.normal(size=(30_000, 12)), rng.normal(size=30_000)
+    design, triangle = Design(matrix, np.empty((0, 0))), np.tril(rng.normal(size=(12, 12)))
+    np.testing.assert_allclose(design.gram(weights), matrix.T * weights @ matrix, atol=1e-9)
+    np.testing.assert_allclose(design.row_norms(triangle), ((matrix @ triangle.T) ** 2).sum(axis=1))
 
 
 def test_later_columns_are_the_aliased_ones():

@@ -1,4 +1,4 @@
-"""Functions from a spline class: projections and fits."""
+"""A function from a spline class."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,10 +8,7 @@ import pandas as pd
 
 from semifit.arrays import Floats, Ints
 from semifit.classes.space import Space
-from semifit.errors import DataError
-from semifit.formula.table import Table
-from semifit.formula.values import as_numbers
-from semifit.splines.reml import Solution
+from semifit.splines.quadratic import Solution
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,11 +32,7 @@ class Projection:
     @property
     def params(self) -> pd.Series:
         """The parametric terms' coefficients, under R's names. Aliased columns get NaN."""
-        space = self.space
-        values = np.full(len(space.names), np.nan)
-        values[space.kept] = space.rotation @ self.solution.coefficients[: len(space.kept)]
-        names = space.frame.parametric.names
-        return pd.Series(values[: len(names)], index=names)
+        return self._by_name(self._parametric @ self.solution.coefficients)
 
     @property
     def fittedvalues(self) -> Floats:
@@ -48,41 +41,26 @@ class Projection:
 
     def predict(self, newdata: Any) -> Floats:
         """The values on a frame's rows, with NaN where a covariate is missing."""
-        return self._predictor(newdata, with_offset=False)
+        matrix, offset = self._columns(newdata, with_offset=False)
+        return matrix @ self.solution.coefficients + offset
 
-    def _predictor(self, newdata: Any, with_offset: bool) -> Floats:
+    def _columns(self, newdata: Any, with_offset: bool) -> tuple[Floats, Floats]:
+        """The design on new rows, and the formula's offset, which is NaN on incomplete rows."""
         evaluator, offset, complete = self.space.frame.on(newdata, with_offset)
-        values = np.full(len(complete), np.nan)
+        if complete.all() and len(complete):
+            return self.space.matrix(evaluator), offset
+        matrix = np.zeros((len(complete), len(self.solution.coefficients)))
+        offsets = np.full(len(complete), np.nan)
         if complete.any():
-            values[complete] = self.space.matrix(evaluator) @ self.solution.coefficients + offset
-        return values
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Fit(Projection):
-    """The minimiser of a family's loss over a class. Values are on the response scale."""
-
-    def __repr__(self) -> str:
-        frame = self.space.frame
-        return f"Fit({frame.terms.text!r}, {frame.source.family}, edf={self.edf:.2f})"
+            matrix[complete], offsets[complete] = self.space.matrix(evaluator), offset
+        return matrix, offsets
 
     @property
-    def fittedvalues(self) -> Floats:
-        """The fitted means on the rows that were fitted, in their order."""
-        frame = self.space.frame
-        return frame.source.family.mean(super().fittedvalues + frame.offset[self.rows])
+    def _parametric(self) -> Floats:
+        return self.space.loadings(slice(len(self.space.frame.parametric.names)))
 
-    def predict(self, newdata: Any, offset: Any = None) -> Floats:
-        """The means on a frame's rows, with NaN where a covariate is missing.
-
-        Offsets are read from `newdata`. If the class got its offset as an array, pass `offset`.
-        """
-        source = self.space.frame.source
-        predictor = self._predictor(newdata, with_offset=True)
-        if offset is None and source.offset is not None:
-            if not isinstance(source.offset, str):
-                raise DataError("The offset was given as an array, so `predict` needs `offset=`.")
-            offset = source.offset
-        if offset is not None:
-            predictor += as_numbers(Table(newdata).argument(offset, "offset")[0], "offset")
-        return source.family.mean(predictor)
+    def _by_name(self, values: Floats) -> pd.Series:
+        names = self.space.frame.parametric.names
+        return pd.Series(
+            np.where(np.isin(range(len(names)), self.space.kept), values, np.nan), names
+        )

@@ -1,47 +1,52 @@
 """Bases that grow until they no longer limit the fit.
 
-In a test, `s(x)` without `k` stands for any smooth function. A basis that is too small leaves a
+In a test, a smooth without `k` stands for any smooth function. A basis that is too small leaves a
 curve in the residuals, which the hunt finds, and a true model is rejected.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import chdtrc
 
 from semifit import limits
-from semifit.arrays import Floats, Ints
-from semifit.classes.space import Space, Term, build_space, build_term
+from semifit.arrays import Floats
+from semifit.classes.patterns import leaves_pattern
+from semifit.classes.space import Space, build_space
+from semifit.classes.terms import Term, build_term, written_size
+from semifit.families.expansion import Expansion
 from semifit.formula.frame import ModelFrame
+from semifit.formula.smooths import Margin, Smooth
 from semifit.splines.irls import Loss, minimise
-from semifit.splines.reml import Solution
+from semifit.splines.quadratic import Solution
 
-_LARGEST_K = 400
+_LARGEST_K, _LARGEST_TENSOR = 400, 600
 # A basis this large that goes mostly unused shows that the pattern left is not a curve.
 _AMPLE_K = 80
 _ROWS_PER_KNOT = 4
 # The share of its columns that a curve may use before the basis counts as limiting it.
 _CROWDED = 0.7
-# Residuals are searched for a pattern in these numbers of bins for each knot.
-_RESOLUTIONS = (2, 4, 16, 64)
-_PATTERN_LEVEL = 0.002
 _TOLERANCE = 0.02
 
 
 @dataclass(frozen=True)
 class OpenFit:
-    """A fit over the grown class, with the loss's working residual and curvature there."""
+    """A fit over the grown class, with the loss expanded there."""
 
     space: Space
     solution: Solution
-    predictor: Floats
-    residual: Floats
-    curvature: Floats
+    loss: Loss
+    local: Expansion
+
+    @classmethod
+    def at(cls, space: Space, solution: Solution, loss: Loss) -> "OpenFit":
+        predictor = space.design.matrix @ solution.coefficients + loss.offset
+        return cls(space, solution, loss, loss.at(predictor))
 
     @property
     def noise(self) -> float:
         """The typical standard deviation of a working residual."""
-        return float(np.sqrt(np.average(self.residual**2, weights=self.curvature)))
+        return float(np.sqrt(self.local.pearson / self.local.curvature.sum()))
 
     def varies(self, predictor: Floats) -> bool:
         """Whether values on the link scale differ by more than rounding."""
@@ -49,87 +54,102 @@ class OpenFit:
 
 
 def starting_space(frame: ModelFrame) -> Space:
-    k = int(np.clip(2.2 * frame.n**0.25, 6, 20))
-    terms = [build_term(frame, s, s.k or k, s.basis if s.k else "open") for s in frame.smooths]
+    line = int(np.clip(2.2 * frame.n**0.25, 6, 20))
+    terms = []
+    for smooth in map(_opened, frame.smooths):
+        k = {1: line, 2: int(np.clip(0.6 * line, 5, 8)), 3: 4}.get(len(smooth.margins), 3)
+        sizes = [k if margin.open else written_size(margin, smooth) for margin in smooth.margins]
+        terms.append(build_term(frame, smooth, sizes))
     return build_space(frame, terms)
 
 
+def _opened(smooth: Smooth) -> Smooth:
+    """Margins without `k` become cubic splines, each in one variable, that are free to grow.
+
+    Random effects become fixed ones, since the hunt would find what shrinkage leaves of them.
+    """
+    margins = []
+    for margin in smooth.margins:
+        if not margin.open:
+            margins.append(replace(margin, fixed=margin.fixed or margin.basis == "re"))
+        elif margin.basis == "cc":
+            period = None if margin.knots is None else np.sort(margin.knots, axis=0)[[0, -1]]
+            margins.append(Margin(margin.variables, "cc", knots=period))
+        else:
+            margins += [Margin((variable,), "open") for variable in margin.variables]
+    function = "te" if len(margins) > len(smooth.margins) else smooth.function
+    return replace(smooth, margins=tuple(margins), function=function)
+
+
 def fit_and_grow(space: Space, loss: Loss, start: OpenFit | None = None) -> OpenFit:
-    """Fit, double each basis that limits its curve, and repeat."""
-    frame = space.frame
+    """Fit, enlarge each basis that limits its curve, and repeat."""
     log_smoothing = start.solution.log_smoothing if start else None
-    predictor = start.predictor if start else None
+    predictor = start.local.predictor if start else None
     while True:
         solution = minimise(space.design, loss, _TOLERANCE, log_smoothing, predictor)
-        predictor = space.design.matrix @ solution.coefficients + loss.offset
-        fit = OpenFit(space, solution, predictor, *loss.linearise(predictor))
-        if not len(space.design.sizes):
+        fit = OpenFit.at(space, solution, loss)
+        if not space.design.n_smoothing:
             return fit
-        edf = space.design.by_block(solution.edf[space.design.n_free :])
-        blocks = np.cumsum([term.n_blocks for term in space.terms])[:-1]
-        room = _room(fit)
-        terms, starts = list(space.terms), np.split(solution.log_smoothing.copy(), blocks)
-        for j, (term, used) in enumerate(zip(space.terms, np.split(edf, blocks), strict=True)):
-            k = _next_size(term, frame)
-            extra = (k - term.basis.k) * term.n_blocks
-            if 0 < extra <= room and _limits_fit(term, used, fit):
-                terms[j], room = build_term(frame, term.smooth, k, "open"), room - extra
-                starts[j][:] = np.nan
-        log_smoothing = np.concatenate(starts)
-        if not np.isnan(log_smoothing).any():
+        room, terms, starts = _room(fit), list(space.terms), []
+        for j, term in enumerate(space.terms):
+            sizes = _next_sizes(term, fit, room)
+            if sizes != term.sizes:
+                terms[j] = build_term(space.frame, term.smooth, sizes)
+                room -= (math.prod(sizes) - math.prod(term.sizes)) * term.by.shape[1]
+            for curve in (curve for curve in space.curves if curve.term is term):
+                fresh = np.full(len(terms[j].basis.penalties), np.nan)
+                starts.append(
+                    solution.log_smoothing[curve.smoothing] if terms[j] is term else fresh
+                )
+        if all(new.sizes == old.sizes for new, old in zip(terms, space.terms, strict=True)):
             return fit
-        space = build_space(frame, terms)
+        space = build_space(space.frame, terms)
+        log_smoothing, predictor = np.concatenate(starts), fit.local.predictor
 
 
 def _room(fit: OpenFit) -> float:
     """How many columns may be added. Repeated rows count once, so they are not interpolated."""
     space = fit.space
-    distinct = len(np.unique(fit.residual.astype(np.float32)))
+    distinct = len(np.unique(fit.local.residual.astype(np.float32)))
     spare = limits.COLUMNS - space.design.matrix.shape[1] - len(space.names)
     return min(float(spare), 0.6 * distinct - float(fit.solution.edf.sum()))
 
 
-def _next_size(term: Term, frame: ModelFrame) -> int:
-    if term.smooth.k:
-        return term.basis.k
-    distinct = len(np.unique(term.x))
+def _next_sizes(term: Term, fit: OpenFit, room: float) -> tuple[int, ...]:
+    """A lone margin doubles. Those of a tensor product grow by half."""
+    sizes, tensor = list(term.sizes), len(term.sizes) > 1
     rows = np.count_nonzero(term.by, axis=0).max()
-    return int(min(2 * term.basis.k, distinct, rows // _ROWS_PER_KNOT, _LARGEST_K))
+    largest = min(_LARGEST_TENSOR, rows // 2) if tensor else min(_LARGEST_K, rows // _ROWS_PER_KNOT)
+    largest = min(largest, int(math.prod(sizes) + room / term.by.shape[1]))
+    for j in sorted(range(len(sizes)), key=sizes.__getitem__):
+        if term.smooth.margins[j].open:
+            most = min(largest * sizes[j] // math.prod(sizes), len(np.unique(term.x[:, j])))
+            k = min(most, (3 * sizes[j] + 1) // 2 if tensor else 2 * sizes[j])
+            if k > sizes[j] and _limits_fit(term, j, fit):
+                sizes[j] = k
+    return tuple(sizes)
 
 
-def _limits_fit(term: Term, edf: Floats, fit: OpenFit) -> bool:
-    """Whether a curve uses most of its columns, or leaves a pattern that they cannot see."""
-    if edf.max() > _CROWDED * len(term.basis.penalty):
+def _limits_fit(term: Term, margin: int, fit: OpenFit) -> bool:
+    """Whether a curve uses most of a margin's columns, or leaves a pattern that they cannot see."""
+    basis, space = term.basis, fit.space
+    edf = fit.solution.edf[space.design.n_free :]
+    # grid[curve, column of this margin, column of the other margins]
+    grid = np.zeros((term.by.shape[1], *(len(each.penalty) for each in basis.marginals)))
+    own = [edf[curve.penalised] for curve in space.curves if curve.term is term]
+    grid.reshape(len(grid), -1)[:, basis.order[basis.n_free :]] = own
+    curved = np.moveaxis(grid, margin + 1, 1)[:, basis.marginals[margin].penalty > 0]
+    used = curved.sum(axis=1).reshape(len(grid), -1).max(axis=1)
+    if used.max() > _CROWDED * curved.shape[1]:
         return True
-    if term.basis.k >= _AMPLE_K and edf.max() < term.basis.k / 4:
+    k = term.sizes[margin]
+    if math.prod(term.sizes) >= _AMPLE_K and used.max() < k / 4:
         return False
-    score = fit.curvature * fit.residual
-    variance = fit.curvature * (score @ fit.residual) / (len(score) - fit.solution.edf.sum())
-    _, position = np.unique(term.x, return_inverse=True)
-    finest = position * (term.basis.k * _RESOLUTIONS[-1]) // (position.max() + 1)
-    binnings = [finest // (_RESOLUTIONS[-1] // each) for each in _RESOLUTIONS]
-    groups = fit.space.frame.groups
-    for by, used in zip(term.by.T, edf, strict=True):
-        *coarse, (total, count) = (
-            _binned(by * score, by**2 * variance, bins, groups) for bins in binnings
-        )
-        # An excess that is the same at the finest scale, as from repeated rows, is not a curve.
-        finer = count - coarse[-1][1]
-        floor = max((total - coarse[-1][0]) / finer, 1) if finer > count / 2 else 1
-        if any(chdtrc(max(m - used - 2, 1), value / floor) < _PATTERN_LEVEL for value, m in coarse):
-            return True
-    return False
-
-
-def _binned(score: Floats, variance: Floats, bins: Ints, groups: Ints | None) -> tuple[float, int]:
-    """A chi-squared statistic for the score having mean zero in every bin, and the bins' number."""
-    if groups is None:
-        observed = np.bincount(bins, score**2)
-    else:
-        size = groups.max() + 1
-        cells, cell = np.unique(bins * size + groups, return_inverse=True)
-        observed = np.bincount(cells // size, np.bincount(cell, score) ** 2)
-    # The model's variance guards bins with no events, and the observed one bins with outliers.
-    spread = np.maximum(np.bincount(bins, variance), observed)
-    filled = spread > 0
-    return float(np.sum(np.bincount(bins, score)[filled] ** 2 / spread[filled])), int(filled.sum())
+    spare = space.frame.n - float(fit.solution.edf.sum())
+    x, others = term.x[:, margin], np.delete(term.x, margin, axis=1)
+    views = [(others[:, :0], used)] * (term.smooth.function != "ti" or not others.size)
+    views += [(others, np.sum(own, axis=1))] * bool(others.size)
+    return any(
+        leaves_pattern(fit.local, spare, x, k, across, term.by, spent, space.frame.groups)
+        for across, spent in views
+    )

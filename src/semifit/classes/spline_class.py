@@ -1,8 +1,7 @@
 """The function class of a formula with parametric terms and smooths."""
 
 import warnings
-from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,18 +9,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from semifit.arrays import Floats, Ints
-from semifit.classes.fitted import Fit, Projection
-from semifit.classes.space import Space, build_space, build_term
-from semifit.errors import DataError, FormulaError, SemifitError, SemifitWarning, counted
-from semifit.families import as_family
-from semifit.formula.frame import ModelFrame, Source, model_frame
+from semifit.classes.engine import Engine
+from semifit.classes.fitted import Projection
+from semifit.classes.gam import GamFit
+from semifit.classes.space import Space, build_space
+from semifit.classes.terms import build_term
+from semifit.errors import DataError, SemifitError, SemifitWarning, counted
+from semifit.families.family import Family
+from semifit.formula.frame import ModelFrame
 from semifit.formula.table import Table
 from semifit.formula.values import as_numbers
-from semifit.splines.irls import Loss, minimise
-from semifit.splines.reml import Problem
+from semifit.splines.irls import Loss
 from semifit.threads import one_blas_thread
 
-_DEFAULT_K = 10
+_METHODS = {"REML": "REML", "GCV": "GCV", "GCV.Cp": "GCV"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +30,10 @@ class SplineClass:
     """Made by `function_class`. Levels, knots and transforms are fixed on all its rows."""
 
     frame: ModelFrame
+    engine: Engine
 
     def __repr__(self) -> str:
-        return (
-            f"SplineClass({self.frame.terms.text!r}, {self.frame.source.family}, nobs={self.nobs})"
-        )
+        return f"SplineClass({self.frame.title!r}, {self.frame.source.family}, nobs={self.nobs})"
 
     @property
     def nobs(self) -> int:
@@ -42,9 +42,7 @@ class SplineClass:
 
     @cached_property
     def space(self) -> Space:
-        frame = self.frame
-        terms = [build_term(frame, s, s.k or _DEFAULT_K, s.basis) for s in frame.smooths]
-        return build_space(frame, terms)
+        return build_space(self.frame, [build_term(self.frame, s) for s in self.frame.smooths])
 
     def project(
         self, target: ArrayLike, weights: ArrayLike | None = None, rows: ArrayLike | None = None
@@ -68,26 +66,35 @@ class SplineClass:
         )
         if w.min() < 0 or w.max() == 0:
             raise DataError("`weights` must be 0 or more, and not all 0.")
+        loss = Loss(Family("gaussian", "identity"), z, w, np.zeros(len(z)), scale=None)
         with one_blas_thread():
-            space = self._space_on(chosen[w > 0])
-            solution = Problem(space.design.on(chosen), z, w, scale=None).solve()
-        return Projection(space, solution, chosen)
+            estimate = self.engine.fit(self._space_on(chosen[w > 0]), loss, chosen, "REML")
+        return Projection(estimate.space, estimate.solution, chosen)
 
-    def fit(self, rows: ArrayLike | None = None) -> Fit:
-        """Minimise the family's loss over the class, on all rows in use or on `rows`."""
-        chosen, frame = self._rows(rows), self.frame
-        family, y, offset = frame.source.family, frame.response.y[chosen], frame.offset[chosen]
-        scale = 1.0 if family.known_scale or family.binary(y) else None
+    def fit(self, rows: ArrayLike | None = None, method: str = "REML") -> GamFit:
+        """Minimise the family's loss over the class, on all rows in use or on `rows`.
+
+        `method` chooses the smoothness: "REML" or "GCV.Cp".
+        """
+        chosen, frame, family = self._rows(rows), self.frame, self.frame.source.family
+        if not isinstance(method, str) or method not in _METHODS:
+            raise SemifitError(f'The method {method!r} is not supported. Use "REML" or "GCV.Cp".')
+        if family.estimated and method != "REML":
+            raise SemifitError(
+                f'The family ({family}) needs `method="REML"` to estimate its shape.'
+            )
+        y, weights, offset = (v[chosen] for v in (frame.response.y, frame.weights, frame.offset))
+        loss = Loss(family, y, weights, offset, 1.0 if family.known_scale else None)
         with one_blas_thread():
-            space = self._space_on(chosen)
-            design = space.design.on(chosen)
-            solution = minimise(design, Loss(family, y, frame.weights[chosen], offset, scale))
-        if family.binary(y) and family.reproduces(
-            y, design.matrix @ solution.coefficients + offset
-        ):
+            found = self.engine.fit(self._space_on(chosen), loss, chosen, _METHODS[method])
+        loss = replace(loss, family=found.family)
+        fit = GamFit(
+            found.space, found.solution, chosen, loss, _METHODS[method], self.engine, found.reported
+        )
+        if family.binary(y) and family.reproduces(y, fit.predict(link=True)):
             message = f"The model separates `{frame.response.name}`, so no finite fit is best."
             warnings.warn(message, SemifitWarning, stacklevel=2)
-        return Fit(space, solution, chosen)
+        return fit
 
     def _space_on(self, rows: Ints) -> Space:
         whole = np.bincount(rows, minlength=self.nobs).all()
@@ -114,43 +121,3 @@ class SplineClass:
         if bad := np.count_nonzero(~np.isfinite(values)):
             raise DataError(f"`{name}` is missing or infinite in {counted(bad, 'row')}.")
         return values
-
-
-def function_class(
-    formula: str,
-    data: Any,
-    family: Any = "gaussian",
-    weights: Any = None,
-    offset: Any = None,
-    engine: str = "native",
-) -> SplineClass:
-    """Compile an R formula to a linear space of functions with a weighted projection.
-
-    Parameters
-    ----------
-    formula : str
-        An R formula, such as ``"y ~ s(x1) + log(x2) + g"``. It is parsed, never executed.
-    data : pandas or polars frame
-        Rows with a missing value in a used column, or with weight 0, are dropped.
-    family : str or statsmodels family
-        As R spells it: ``"binomial"``, ``"Gamma(link='log')"``.
-    weights, offset : column name or array, optional
-        Prior weights, and an offset on the link scale.
-    engine : {"native"}
-        What does the fitting.
-
-    Examples
-    --------
-    >>> import pandas as pd, semifit as sf
-    >>> data = pd.DataFrame({"x": [0, 1, 2, 3], "y": [1, 3, 5, 7]})
-    >>> sf.function_class("y ~ x", data).fit().params.round(6).to_dict()
-    {'(Intercept)': 1.0, 'x': 2.0}
-    """
-    weights, offset = copy(weights), copy(offset)
-    if engine != "native":
-        raise SemifitError(f'The engine {engine!r} is not supported. Use "native".')
-    if not isinstance(formula, str):
-        raise FormulaError(f"The formula must be text; got {type(formula).__name__}.")
-    return SplineClass(
-        model_frame(Source(formula, Table(data), as_family(family), weights, offset))
-    )

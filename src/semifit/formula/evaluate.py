@@ -7,12 +7,12 @@ import numpy as np
 
 from semifit.arrays import Bools, Floats
 from semifit.errors import DataError, FormulaError, SemifitError, counted, nearest
-from semifit.formula.functions import FUNCTIONS, Memory
+from semifit.formula.functions import FUNCTIONS, sequence
 from semifit.formula.syntax import Node, match_arguments
-from semifit.formula.values import Factor, Value, as_factor, as_numbers
+from semifit.formula.values import Factor, Memory, Value, as_factor, as_numbers
 
 # R's own variables, which a column of the same name hides.
-BUILTINS: dict[str, Any] = {"pi": np.pi, "T": True, "F": False}
+BUILTINS: dict[str, Any] = {"pi": np.pi, "T": True, "F": False, "NA": np.nan}
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power,
     "%%": np.mod, "%/%": np.floor_divide, "&": np.logical_and, "|": np.logical_or,
@@ -20,8 +20,8 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "==": np.equal, "!=": np.not_equal,
 }  # fmt: skip
 _ARITHMETIC = ("+", "-", "*", "/", "^", "%%", "%/%")
-_MAKE_FACTORS = ("factor", "as.factor", "ordered", "relevel", "cut")
-_NOT_SUPPORTED = ("te", "ti", "t2", "ns", "bs", "lo", "ml", "C", "is.na", "Surv", "strata")
+_MAKE_FACTORS = ("factor", "as.factor", "ordered", "as.ordered", "relevel", "cut", "interaction")
+_NOT_SUPPORTED = ("t2", "lo", "ml", "C", "rcs", "pspline", "is.na", "Surv", "strata")
 
 
 class Evaluator:
@@ -80,7 +80,12 @@ class Evaluator:
     def _operate(self, node: Node, operator: str, *operands: tuple[Node, Value]) -> Any:
         (_, left), (_, right) = operands
         if operator == ":":
-            raise FormulaError(f"`{node.text}`: `:` is not supported inside a call.")
+            if any(isinstance(v, Factor) or v.size != 1 for v in (left, right)):
+                raise FormulaError(
+                    f"`{node.text}`: inside a call, `:` takes two numbers, as in `1:5`. "
+                    "To cross factors, use `interaction()`."
+                )
+            return sequence(*(as_numbers(value, operand.label) for operand, value in operands))
         if operator not in _ARITHMETIC:
             for operand, value in operands:
                 _refuse_nan(operand, value)
@@ -94,12 +99,12 @@ class Evaluator:
         return np.asarray(_OPERATORS[operator](*numbers))
 
     def _call(self, node: Node) -> Any:
-        if node.value in ("s", "offset"):
+        if node.is_smooth or node.value == "offset":
             raise FormulaError(f"`{node.text}` must be a term of its own, to the right of `~`.")
         if node.value in _NOT_SUPPORTED:
             raise FormulaError(f"`{node.text}`: `{node.value}()` is not supported.")
         if node.value not in FUNCTIONS:
-            hint = nearest(node.value.removeprefix("np."), [*FUNCTIONS, "s", "offset"])
+            hint = nearest(node.value.removeprefix("np."), [*FUNCTIONS, "s", "te", "ti", "offset"])
             raise FormulaError(f"`{node.text}`: unknown function `{node.value}`.{hint}")
         function = FUNCTIONS[node.value]
 
@@ -110,13 +115,17 @@ class Evaluator:
             return as_numbers(value, argument.label, node.text) if numeric else value
 
         if not function.parameters:
+            if node.value not in ("c", "cbind") and (named := list(filter(None, node.keywords))):
+                raise FormulaError(f"`{node.text}`: the argument `{named[0]}` is not supported.")
             return function.apply(*(evaluated(a, bool(function.numeric)) for a in node.arguments))
         bound = match_arguments(node, function.parameters)
         for name in function.parameters[: function.required]:
             if name not in bound:
                 raise FormulaError(f"`{node.text}` needs the argument `{name}`.")
         arguments: dict[str, Any] = {
-            name.replace(".", "_"): evaluated(argument, name in function.numeric)
+            name.replace(".", "_").lower().replace("from", "start"): evaluated(
+                argument, name in function.numeric
+            )
             for name, argument in bound.items()
         }
         if function.learns:

@@ -1,24 +1,36 @@
 """The boundary: a formula and a frame become checked arrays, once."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from semifit.arrays import Bools, Floats, Ints
-from semifit.errors import DataError, FormulaError, counted
-from semifit.families import Family
+from semifit.errors import DataError, FormulaError, counted, nearest
+from semifit.families.family import Family
 from semifit.formula.columns import Parametric, learn_parametric
 from semifit.formula.evaluate import BUILTINS, Evaluator
-from semifit.formula.functions import Memory
 from semifit.formula.response import Response, check_response, read_response
 from semifit.formula.smooths import Smooth, learn_smooth
 from semifit.formula.syntax import Node, match_arguments
 from semifit.formula.table import Table
 from semifit.formula.terms import Terms, expand
-from semifit.formula.values import Factor, Value, as_numbers
+from semifit.formula.values import Factor, Memory, Value, as_numbers
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A model fitted elsewhere, whose evaluated terms are the columns of a source's table.
+
+    `title` is its own formula, `variables` are what its terms are functions of, and `derive`
+    turns a frame of new rows into such columns.
+    """
+
+    title: str
+    variables: tuple[str, ...]
+    derive: Callable[[Any], Any]
 
 
 @dataclass(frozen=True)
@@ -32,6 +44,14 @@ class Source:
     offset: Any = None
     groups: Any = None
     covariates: Sequence[str] | None = None
+    knots: Mapping[str, Any] | None = None
+    origin: Origin | None = None
+
+    def on(self, data: Any) -> "Source":
+        """The same model for another frame."""
+        if self.origin:
+            raise DataError("A model fitted elsewhere brings its own data. Refit it on other data.")
+        return replace(self, table=Table(data))
 
 
 @dataclass(frozen=True)
@@ -57,11 +77,24 @@ class ModelFrame:
     def n(self) -> int:
         return len(self.rows)
 
+    @property
+    def title(self) -> str:
+        return self.source.origin.title if self.source.origin else self.terms.text
+
+    @property
+    def usage(self) -> str:
+        """How many rows were used and dropped, in words."""
+        groups = "" if self.groups is None else f", in {self.groups.max() + 1:,} groups"
+        causes = ((self.n_missing, "missing values"), (self.n_weightless, "zero weight"))
+        dropped = [f"{count:,} dropped for {cause}" for count, cause in causes if count]
+        return "; ".join([f"{self.n:,} used{groups}", *(dropped or ["none dropped"])])
+
     def on(self, newdata: Any, with_offset: bool) -> tuple[Evaluator, Floats, Bools]:
         """An evaluator on the complete rows of new data, their offset, and which rows they are."""
-        table, offsets = Table(newdata), self.terms.offsets if with_offset else ()
-        names = [name for node in offsets for name in node.names()]
-        names = [name for name in [*self.predictors, *names] if name in self.evaluator.columns]
+        table = Table(self.source.origin.derive(newdata) if self.source.origin else newdata)
+        offsets = self.terms.offsets if with_offset else ()
+        names = [name for node in (*self.terms.variables, *offsets) for name in node.names()]
+        names = [name for name in names if name in self.evaluator.columns]
         columns, missing = table.columns(names)
         evaluator = _on_rows(columns, ~missing, self.evaluator.memory)
         return evaluator, _formula_offset(offsets, evaluator), ~missing
@@ -79,11 +112,11 @@ def model_frame(source: Source) -> ModelFrame:
         names = (name for node in nodes for name in node.names())
         return tuple(dict.fromkeys(n for n in names if n not in BUILTINS or n in table.names))
 
-    predictors = names_in([*(node for term in terms.parametric for node in term), *terms.smooths])
+    predictors = source.origin.variables if source.origin else names_in(terms.variables)
     table.require(names_in(terms.mentioned))
     covariates = predictors if source.covariates is None else tuple(source.covariates)
     columns, missing = table.columns(
-        [*names_in([terms.response, *terms.offsets]), *predictors, *covariates]
+        [*names_in([terms.response, *terms.offsets, *terms.variables]), *predictors, *covariates]
     )
     extras: dict[str, Value] = {"weights": np.ones(table.n), "offset": np.zeros(table.n)}
     for key, value in given.items():
@@ -111,7 +144,7 @@ def model_frame(source: Source) -> ModelFrame:
         terms=terms,
         evaluator=evaluator,
         parametric=learn_parametric(terms, evaluator),
-        smooths=tuple(learn_smooth(call, evaluator) for call in terms.smooths),
+        smooths=_smooths(terms, evaluator, source.knots or {}),
         response=response,
         weights=weights[used] * response.trials,
         offset=offset[used] + _formula_offset(terms.offsets, evaluator),
@@ -127,6 +160,22 @@ def model_frame(source: Source) -> ModelFrame:
 def by_appearance(value: Value) -> Ints:
     """Codes in order of first appearance, which do not depend on how levels are spelled."""
     return np.asarray(pd.factorize(value.codes if isinstance(value, Factor) else value)[0])
+
+
+def _smooths(terms: Terms, evaluator: Evaluator, given: Mapping[str, Any]) -> tuple[Smooth, ...]:
+    try:
+        knots = {name: np.array(values, np.float64, ndmin=1) for name, values in given.items()}
+    except (AttributeError, TypeError, ValueError):
+        raise FormulaError("`knots` must be a dict from variables to lists of numbers.") from None
+    smooths = tuple(learn_smooth(call, evaluator, knots) for call in terms.smooths)
+    smoothed = [variable.node.label for smooth in smooths for variable in smooth.variables]
+    for name, values in knots.items():
+        if name not in smoothed:
+            hint = nearest(str(name), smoothed)
+            raise FormulaError(f"`knots` names `{name}`, which is in no smooth.{hint}")
+        if values.ndim != 1 or not np.isfinite(values).all():
+            raise FormulaError(f"The `knots` for `{name}` must be a list of finite numbers.")
+    return smooths
 
 
 def _on_rows(columns: dict[str, Value], rows: Bools, memory: dict[str, Memory]) -> Evaluator:

@@ -13,11 +13,17 @@ import numpy as np
 from formulaic.transforms import poly as orthogonal_polynomials
 from scipy import special
 
-from semifit import limits
-from semifit.arrays import Floats
-from semifit.formula.values import Factor, Value, as_factor, from_labels, level_name
-
-Memory = dict[str, Any]
+from semifit.arrays import Floats, number_rows
+from semifit.formula.regression_splines import b_spline, natural_spline
+from semifit.formula.values import (
+    Factor,
+    Memory,
+    Value,
+    as_factor,
+    from_labels,
+    level_name,
+    whole_number,
+)
 
 
 @dataclass(frozen=True)
@@ -31,14 +37,15 @@ class Function:
     required: int = 1
 
 
-def whole_number(value: Any, name: str, least: int) -> int:
-    """An argument that must be a count."""
-    number = np.asarray(value)
-    if number.dtype.kind != "f" or number.size != 1 or not least <= number <= limits.COLUMNS:
-        raise ValueError(f"`{name}` must be one whole number from {least} to {limits.COLUMNS:,}")
-    if number % 1:
-        raise ValueError(f"`{name}` must be a whole number")
-    return int(number.item())
+def sequence(start: Floats, to: Floats, by: Any = None, length_out: Any = None) -> Floats:
+    """R's `seq`."""
+    if length_out is not None:
+        if by is not None:
+            raise ValueError("give `by` or `length.out`, not both")
+        return np.linspace(start.item(), to.item(), whole_number(length_out, "length.out", 1))
+    step = np.where(to < start, -1.0, 1.0) if by is None else by
+    count = whole_number(np.floor((to - start) / step + 1e-10) + 1, "its length", 1)
+    return np.asarray(start + step * np.arange(count))
 
 
 def _log(x: Floats, base: Any = np.e) -> Value:
@@ -67,16 +74,43 @@ def _poly(memory: Memory, x: Floats, degree: Any = 1.0, raw: Any = False) -> Val
     return np.asarray(orthogonal_polynomials(standard, degree=degree, _state=memory["state"]))
 
 
-def _factor(x: Value, levels: Any = None, ordered: Any = None) -> Value:
+def _factor(
+    memory: Memory, x: Value, levels: Any = None, labels: Any = None, ordered: Any = None
+) -> Value:
     factor = as_factor(x)
     if levels is not None:
         names = tuple(level_name(level) for level in np.ravel(levels))
         if absent := [level for level in factor.levels if level not in names]:
             raise ValueError(f"{absent[0]!r} is not among the `levels`")
         factor = factor.recoded(names, "levels")
+    if labels is not None:
+        factor = _labelled(factor.recoded(memory.setdefault("levels", factor.levels), "x"), labels)
     return replace(
         factor, declared=True, ordered=bool(factor.ordered if ordered is None else ordered)
     )
+
+
+def _ordered(memory: Memory, x: Value, levels: Any = None, labels: Any = None) -> Value:
+    return _factor(memory, x, levels, labels, ordered=True)
+
+
+def _labelled(factor: Factor, labels: Any) -> Factor:
+    """Equal labels merge their levels."""
+    names = [level_name(label) for label in np.ravel(labels)]
+    if len(names) != len(factor.levels):
+        raise ValueError(f"there are {len(names)} `labels` for {len(factor.levels)} levels")
+    levels = tuple(dict.fromkeys(names))
+    codes = np.array([levels.index(name) for name in names])[factor.codes]
+    return replace(factor, codes=codes, levels=levels)
+
+
+def _interaction(*parts: Value) -> Value:
+    """The combinations that occur. As in R, the first factor varies fastest."""
+    factors = [as_factor(part) for part in parts]
+    cells = number_rows([factor.codes for factor in reversed(factors)], len(factors[0]))
+    examples = np.unique(cells, return_index=True)[1]
+    names = [".".join(f.levels[f.codes[row]] for f in factors) for row in examples]
+    return _labelled(Factor(cells, tuple(names)), names)
 
 
 def _relevel(memory: Memory, x: Value, ref: Any) -> Value:
@@ -91,7 +125,12 @@ def _relevel(memory: Memory, x: Value, ref: Any) -> Value:
 
 
 def _cut(
-    memory: Memory, x: Floats, breaks: Floats, right: Any = True, include_lowest: Any = False
+    memory: Memory,
+    x: Floats,
+    breaks: Floats,
+    labels: Any = None,
+    include_lowest: Any = False,
+    right: Any = True,
 ) -> Value:
     if not memory:
         if breaks.size == 1:
@@ -107,7 +146,15 @@ def _cut(
     digits = next(d for d in range(3, 18) if len({f"{b:.{d}g}" for b in breaks}) == len(breaks))
     ends = [f"{b:.{digits}g}" for b in breaks]
     pattern = "({},{}]" if right else "[{},{})"
-    return Factor(codes, tuple(map(pattern.format, ends, ends[1:])))
+    levels = list(map(pattern.format, ends, ends[1:]))
+    if include_lowest and right:
+        levels[0] = "[" + levels[0][1:]
+    elif include_lowest:
+        levels[-1] = levels[-1][:-1] + "]"
+    factor = Factor(codes, tuple(levels))
+    if labels is None:
+        return factor
+    return codes + 1.0 if labels.dtype == bool and not labels else _labelled(factor, labels)
 
 
 def _ifelse(test: Floats, yes: Value, no: Value) -> Value:
@@ -122,6 +169,10 @@ def _as_numeric(memory: Memory, x: Value) -> Value:
     if x.declared:
         return x.recoded(memory.setdefault("levels", x.levels), "as.numeric()").codes + 1.0
     return np.array(x.levels, dtype=np.float64)[x.codes]
+
+
+def _quantile(memory: Memory, x: Floats, probs: Any = (0, 0.25, 0.5, 0.75, 1)) -> Any:
+    return memory.setdefault("value", np.quantile(x, probs))
 
 
 def _summary(statistic: Callable[[Floats], Any]) -> Function:
@@ -140,6 +191,11 @@ _ELEMENTWISE: dict[str, Callable[[Floats], Any]] = {
     "plogis": special.expit, "qlogis": special.logit, "pnorm": special.ndtr, "qnorm": special.ndtri,
 }  # fmt: skip
 
+_NS = ("x", "df", "knots", "intercept", "Boundary.knots")
+_BS = ("x", "df", "knots", "degree", "intercept", "Boundary.knots")
+_CUT = ("x", "breaks", "labels", "include.lowest", "right")
+_SEQ = ("from", "to", "by", "length.out")
+
 FUNCTIONS: dict[str, Function] = {name: _elementwise(f) for name, f in _ELEMENTWISE.items()} | {
     "I": Function(lambda x: x, numeric=()),
     "c": Function(lambda *parts: np.hstack(parts), parameters=(), numeric=()),
@@ -150,10 +206,17 @@ FUNCTIONS: dict[str, Function] = {name: _elementwise(f) for name, f in _ELEMENTW
     "round": Function(lambda x, digits=0: np.round(x, int(digits)), ("x", "digits")),
     "scale": Function(_scale, ("x", "center", "scale"), learns=True),
     "poly": Function(_poly, ("x", "degree", "raw"), learns=True),
-    "cut": Function(_cut, ("x", "breaks", "right", "include.lowest"), ("x", "breaks"), True, 2),
-    "factor": Function(_factor, ("x", "levels", "ordered"), ()),
-    "as.factor": Function(_factor, numeric=()),
-    "ordered": Function(lambda x, levels=None: _factor(x, levels, True), ("x", "levels"), ()),
+    "ns": Function(natural_spline, _NS, _NS, learns=True),
+    "bs": Function(b_spline, _BS, _BS, learns=True),
+    "cut": Function(_cut, _CUT, ("x", "breaks"), learns=True, required=2),
+    "factor": Function(_factor, ("x", "levels", "labels", "ordered"), (), learns=True),
+    "as.factor": Function(_factor, numeric=(), learns=True),
+    "ordered": Function(_ordered, ("x", "levels", "labels"), (), learns=True),
+    "as.ordered": Function(_ordered, numeric=(), learns=True),
+    "interaction": Function(_interaction, parameters=(), numeric=()),
+    "seq": Function(sequence, _SEQ, _SEQ, required=2),
+    "quantile": Function(_quantile, ("x", "probs"), ("x", "probs"), learns=True),
+    "range": _summary(lambda x: np.array([x.min(), x.max()])),
     "relevel": Function(_relevel, ("x", "ref"), (), learns=True, required=2),
     "ifelse": Function(_ifelse, ("test", "yes", "no"), ("test",), required=3),
     "as.numeric": Function(_as_numeric, numeric=(), learns=True),

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Literal
 
 from lark import Lark, Token, Transformer, UnexpectedInput, v_args
@@ -41,6 +41,8 @@ SPECIAL: "%in%" | "%%" | "%/%"
 NUMBER.2: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?L?/
 STRING: /"([^"\\]|\\.)*"/ | /'([^'\\]|\\.)*'/
 NAME: /`[^`]+`/ | /([^\W\d_]|\.)[\w.]*/
+PACKAGE.3: /(base|stats|splines|mgcv|MASS)::/
+%ignore PACKAGE
 %ignore /\s+/
 %ignore /#[^\n]*/
 """
@@ -73,6 +75,10 @@ class Node:
     def label(self) -> str:
         """The expression as messages and plots name it."""
         return str(self.value) if self.kind == "name" else self.text
+
+    @property
+    def is_smooth(self) -> bool:
+        return self.kind == "call" and self.value in ("s", "te", "ti")
 
     def calls(self, function: str) -> bool:
         return self.kind == "call" and self.value == function
@@ -143,6 +149,7 @@ def _parser() -> Lark:
     return Lark(_GRAMMAR, parser="lalr", transformer=_Builder())
 
 
+@lru_cache(maxsize=64)
 def parse(text: str) -> Node:
     """The tree of an R expression or formula."""
     if len(text) > limits.FORMULA_CHARACTERS:

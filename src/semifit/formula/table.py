@@ -88,6 +88,14 @@ class Table:
         return pd.Series(given)
 
 
+def to_pandas(data: Any) -> pd.DataFrame:
+    """Anything that `Table` takes, as a pandas frame."""
+    frame = Table(data)._frame
+    if isinstance(frame, pd.DataFrame):
+        return frame
+    return pd.DataFrame({name: _to_pandas(frame[name]) for name in frame.columns})
+
+
 def _to_pandas(series: nw.Series[Any]) -> pd.Series:
     """By way of NumPy, since polars' own conversion needs pyarrow."""
     values = pd.Series(series.to_numpy())

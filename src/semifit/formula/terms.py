@@ -39,6 +39,11 @@ class Terms:
     offsets: tuple[Node, ...]
     mentioned: tuple[Node, ...]
 
+    @property
+    def variables(self) -> list[Node]:
+        """The expressions in the parametric terms, and the smooths."""
+        return [*(node for term in self.parametric for node in term), *self.smooths]
+
 
 def expand(text: str, columns: list[str]) -> Terms:
     """Read a formula. `.` stands for those of `columns` that are not in the response."""
@@ -58,9 +63,9 @@ def expand(text: str, columns: list[str]) -> Terms:
         label = ":".join(node.text for node in term)
         if term == (response,):
             raise FormulaError(f"`{response.label}` is both the response and a term. Remove it.")
-        if len(term) > 1 and any(node.calls("s") for node in term):
+        if len(term) > 1 and any(node.is_smooth for node in term):
             raise FormulaError(
-                f"`{label}`: a smooth cannot be in an interaction. Use `s(x, by=g)`."
+                f"`{label}`: a smooth cannot be in an interaction. Use `s(x, by=g)` or `ti(x, z)`."
             )
         if len(term) > 1 and any(node.calls("offset") for node in term):
             raise FormulaError(f"`{label}`: an offset cannot be in an interaction.")
@@ -68,8 +73,8 @@ def expand(text: str, columns: list[str]) -> Terms:
         tree.text,
         response,
         algebra.intercept,
-        tuple(term for term in terms if not (term[0].calls("s") or term[0].calls("offset"))),
-        tuple(term[0] for term in terms if term[0].calls("s")),
+        tuple(term for term in terms if not (term[0].is_smooth or term[0].calls("offset"))),
+        tuple(term[0] for term in terms if term[0].is_smooth),
         tuple(node for node in nodes if node.calls("offset")),
         tuple(nodes),
     )
@@ -100,8 +105,8 @@ class _Algebra:
             return self.power(node, positive)
         if node.kind == "chain" and node.value[0] == "|":
             raise FormulaError(
-                f"`{node.text}`: random effects are not supported. For repeated measures, "
-                "pass `groups=`; for a logical or, write `I(a | b)`."
+                f"`{node.text}`: this syntax is not supported. For repeated measures, "
+                "pass `groups=` or write `s(g, bs='re')`; for a logical or, write `I(a | b)`."
             )
         if node.kind == "chain" and set(node.value) <= {*_OPERATORS, "%in%"}:
             terms = self.expand(node.arguments[0], positive)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from semifit import limits
 from semifit.arrays import Floats, Ints
 from semifit.errors import DataError
 
@@ -51,6 +52,8 @@ class Factor:
 
 
 Value: TypeAlias = NDArray[Any] | Factor
+# What a function learns on the training rows and reads on new ones.
+Memory: TypeAlias = dict[str, Any]
 
 
 def level_name(value: object) -> str:
@@ -92,6 +95,16 @@ def as_numbers(value: Value, name: str, within: str | None = None) -> Floats:
             f"{prefix}`{name}` is {kind} (for example {example!r}). Convert it to numbers."
         )
     return np.asarray(value, dtype=np.float64)
+
+
+def whole_number(value: Any, name: str, least: int) -> int:
+    """An argument that must be a count."""
+    number = np.asarray(value)
+    if number.dtype.kind != "f" or number.size != 1 or not least <= number <= limits.COLUMNS:
+        raise ValueError(f"`{name}` must be one whole number from {least} to {limits.COLUMNS:,}")
+    if number % 1:
+        raise ValueError(f"`{name}` must be a whole number")
+    return int(number.item())
 
 
 def check_factor(factor: Factor, name: str) -> None:

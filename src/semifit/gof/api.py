@@ -1,36 +1,31 @@
 """`gof_test`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from semifit.aggregation import engine
+from semifit.aggregation import engine as aggregation
 from semifit.aggregation.sampling import as_seed
 from semifit.aggregation.workers import Workers, workers
 from semifit.arrays import Floats
-from semifit.classes.fitted import Fit
 from semifit.classes.growth import starting_space
-from semifit.classes.spline_class import SplineClass
-from semifit.errors import DataError, SemifitError
-from semifit.families import as_family
-from semifit.formula.frame import ModelFrame, Source, model_frame
-from semifit.formula.table import Table
+from semifit.errors import DataError
 from semifit.gof.checks import check_size, warn_of_repeats
 from semifit.gof.covariates import hunted_covariates
 from semifit.gof.coverage import covered_sets, holds_everything
 from semifit.gof.hypothesis import describe
-from semifit.gof.null_fit import fit_null
-from semifit.gof.plan import Plan, make_plan
+from semifit.gof.null_fit import fit_null, fitted_by
+from semifit.gof.plan import Call, Plan, make_plan
 from semifit.gof.replicates import Splitter
 from semifit.gof.result import GofResult, build_result
 from semifit.gof.working import hunting_task, standardise
+from semifit.models import read_model
 from semifit.threads import one_blas_thread
 
 
 def gof_test(
-    model: str | SplineClass | Fit,
+    model: Any,
     data: Any = None,
     *,
     family: Any = None,
@@ -38,6 +33,7 @@ def gof_test(
     offset: Any = None,
     groups: Any = None,
     covariates: Sequence[str] | None = None,
+    engine: str | None = None,
     hunter: Any = None,
     n_splits: int | None = None,
     calibration: str | None = None,
@@ -55,10 +51,11 @@ def gof_test(
     Parameters
     ----------
     model : str, function class or fit
-        An R formula, the result of `function_class`, or that class's `fit()`. A smooth without
-        `k` stands for any smooth function.
+        An R formula, the result of `function_class` or `gam`, or a fit from statsmodels, pygam or
+        (through rpy2) mgcv. A smooth without `k` stands for any smooth function.
     data : pandas or polars frame
         Needed with a formula. Rows with a missing value in a used column are dropped.
+        For a pygam model, the pair ``(X, y)``.
     family : str or statsmodels family, default "gaussian"
         As R spells it: ``"binomial"``, ``"binomial(link='probit')"``, ``"Gamma(link='log')"``.
     weights, offset : column name or array, optional
@@ -67,9 +64,11 @@ def gof_test(
         Marks rows that are not independent. Splits, resampling and variances go by group.
     covariates : list of column names, optional
         What the hunt sees. The default is the variables in the formula's terms, offsets aside.
-    hunter : scikit-learn regressor, optional
-        It must accept `sample_weight`. The default combines a forest with a dictionary of
-        smooth interactions.
+    engine : {"native", "mgcv", "pygam"}, optional
+        What fits the null model. The default is the class's own, or else "native".
+    hunter : scikit-learn regressor or "grf", optional
+        A regressor must accept `sample_weight`, and "grf" runs in R. The default combines a
+        forest with a dictionary of smooth interactions.
     n_splits : int, optional
         The number of splits, each used both ways: by default 48, or 8 with a `hunter`.
         1 is the plain test, which hunts once and needs no calibration.
@@ -111,9 +110,17 @@ def gof_test(
     """
     plan, seed = make_plan(hunter, n_splits, calibration, aggregate), as_seed(rng)
     names = [covariates] if np.isscalar(covariates) else covariates
-    added = {"groups": groups, "covariates": None if names is None else tuple(map(str, names))}
-    with one_blas_thread(), workers(n_jobs, progress) as pool:
-        frame = _frame(model, data, {"family": family, "weights": weights, "offset": offset}, added)
+    stated = read_model(model, data, engine, family=family, weights=weights, offset=offset)
+    null = stated.compile(
+        groups=groups, covariates=None if names is None else tuple(map(str, names))
+    )
+    return run_test(Call(null, plan, seed), n_jobs, progress)
+
+
+def run_test(call: Call, n_jobs: int | None, progress: bool | None) -> GofResult:
+    frame, plan = call.null.frame, call.plan
+    # R runs only on the thread that started it.
+    with one_blas_thread(), workers(1 if plan.in_r else n_jobs, progress) as pool:
         space, seen = starting_space(frame), hunted_covariates(frame)
         check_size(space)
         covered = covered_sets(space)
@@ -124,9 +131,10 @@ def gof_test(
                 "variables, name them all in `covariates=`."
             )
         warn_of_repeats(frame, seen)
-        fit = fit_null(space, seen)
+        grown = fit_null(space, seen)
+        fit = fitted_by(call.null.engine, grown)
         null = standardise(fit)
-        splitter = Splitter(null, plan.hunter(hunting_task(fit, null, seen, covered)), seed)
+        splitter = Splitter(null, plan.hunter(hunting_task(fit, null, seen, covered)), call.seed)
         if plan.n_splits == 1:
             shown = [next(splitter.outcomes(0))]
             observed: Floats = shown[0].statistics[None]
@@ -135,39 +143,14 @@ def gof_test(
             typical = np.abs(observed.mean(axis=1) - observed.mean()).argmin()
             shown = list(splitter.outcomes(int(typical)))
         verdict = _calibrate(observed, splitter, plan, pool)
-    return build_result(describe(fit), plan, seed, observed, verdict, shown)
+    return build_result(describe(grown), call, observed, verdict, shown)
 
 
-def _calibrate(observed: Floats, splitter: Splitter, plan: Plan, pool: Workers) -> engine.Verdict:
+def _calibrate(
+    observed: Floats, splitter: Splitter, plan: Plan, pool: Workers
+) -> aggregation.Verdict:
     if plan.calibration == "subsample":
         batches = splitter.subsampled(plan.replicate_splits, plan.batches, pool)
-        return engine.aggregate(observed, batches, plan.aggregators, splitter.tie_breaker())
+        return aggregation.aggregate(observed, batches, plan.aggregators, splitter.tie_breaker())
     batches = splitter.flipped(plan.replicate_splits, plan.batches, pool)
-    return engine.aggregate(observed, batches, plan.aggregators)
-
-
-def _frame(model: Any, data: Any, of_model: dict[str, Any], of_test: dict[str, Any]) -> ModelFrame:
-    """The model's rows. A class is compiled again when the test brings columns of its own."""
-    if isinstance(model, str):
-        of_model["family"] = as_family(
-            "gaussian" if of_model["family"] is None else of_model["family"]
-        )
-        return model_frame(Source(model, Table(data), **of_model, **of_test))
-    if not isinstance(model, SplineClass | Fit):
-        raise SemifitError(
-            f"`model` must be a formula, a function class or its fit; got {type(model).__name__}."
-        )
-    frame = model.space.frame if isinstance(model, Fit) else model.frame
-    if model.nobs != frame.n:
-        raise SemifitError(
-            "The fit uses only some rows. Test its formula on those rows of the data."
-        )
-    for name, value in of_model.items():
-        if value is not None:
-            raise SemifitError(
-                f"`{name}` is part of the function class. Pass it to `function_class`."
-            )
-    if data is None and all(value is None for value in of_test.values()):
-        return frame
-    table = frame.source.table if data is None else Table(data)
-    return model_frame(replace(frame.source, table=table, **of_test))
+    return aggregation.aggregate(observed, batches, plan.aggregators)

@@ -36,7 +36,7 @@ def check_residuals(fit: OpenFit) -> None:
     """Refuse a fit that leaves only rounding error."""
     frame = fit.space.frame
     family, y = frame.source.family, frame.response.y
-    if family.reproduces(y, fit.predictor):
+    if family.reproduces(y, fit.local.predictor):
         cause = "separates the outcomes of" if family.binary(y) else "reproduces"
         raise DataError(
             f"The model {cause} `{frame.response.name}` exactly, so no residuals are left to test. "
@@ -60,7 +60,7 @@ def warn_of_repeats(frame: ModelFrame, covariates: Covariates) -> None:
             "takes rows to be independent, so copies make it reject too often. Drop them, or "
             "mark them with `groups=`.",
             SemifitWarning,
-            stacklevel=3,
+            stacklevel=4,
         )
 
 

@@ -4,7 +4,8 @@ import numpy as np
 from scipy.linalg import lstsq
 
 from semifit.arrays import Floats, Ints, number_rows
-from semifit.classes.space import Space, Term
+from semifit.classes.space import Space
+from semifit.classes.terms import Term
 from semifit.formula.frame import by_appearance
 from semifit.learners.task import Covariates
 
@@ -14,12 +15,13 @@ def covered_sets(space: Space) -> frozenset[frozenset[int]]:
     frame = space.frame
     position = {name: i for i, name in enumerate(frame.covariates)}
     free = space.design.matrix[:, : space.design.n_free]
-    open_terms: dict[str, list[Term]] = {}
-    for term in space.terms:
-        if (name := _sole_variable(term, space)) in position:
-            open_terms.setdefault(name, []).append(term)
+    open_terms: dict[frozenset[str], list[Term]] = {}
+    for term in sorted(space.terms, key=lambda term: term.x.shape[1]):
+        names = _open_variables(term, space)
+        if names and names <= position.keys() and _has_margins(term, names, open_terms):
+            open_terms.setdefault(names, []).append(term)
     covered = set()
-    for name, terms in open_terms.items():
+    for names, terms in open_terms.items():
         multipliers = np.hstack([term.by for term in terms])
         by_names = [frozenset(t.smooth.by.node.names() if t.smooth.by else ()) for t in terms]
         for others in {*by_names, frozenset().union(*by_names)}:
@@ -27,10 +29,9 @@ def covered_sets(space: Space) -> frozenset[frozenset[int]]:
             cells = number_rows(
                 [by_appearance(frame.evaluator.columns[o]) for o in others], frame.n
             )
-            if not others and not all(by_names) and frame.terms.intercept:
-                covered.add(frozenset([position[name]]))
-            elif _spans(multipliers, cells) and _spans(free, cells):
-                covered.add(frozenset(position[each] for each in {name, *others}))
+            plain = not others and not all(by_names) and frame.terms.intercept
+            if plain or (_spans(multipliers, cells) and _spans(free, cells)):
+                covered.add(frozenset(position[each] for each in names | others))
     return frozenset(covered)
 
 
@@ -44,16 +45,36 @@ def holds_everything(
     return _spans(space.design.matrix, number_rows(list(covariates.values), space.frame.n))
 
 
-def _sole_variable(term: Term, space: Space) -> str:
-    """The variable that a smooth without `k` is any function of, or "" if there is none."""
-    columns = space.frame.evaluator.columns
-    names = set(term.smooth.x.names()) & columns.keys()
-    if term.smooth.k or len(names) != 1:
-        return ""
-    (name,) = names
-    if term.smooth.x.kind == "name":
-        return name
-    return name if len(np.unique(term.x)) > by_appearance(columns[name]).max() else ""
+def _open_variables(term: Term, space: Space) -> frozenset[str]:
+    """The variables that a smooth without `k` is any function of, or none if it is restricted."""
+    columns, found = space.frame.evaluator.columns, set()
+    if any(margin.basis != "open" for margin in term.smooth.margins):
+        return frozenset()
+    for variable, x in zip(term.smooth.variables, term.x.T, strict=True):
+        names = set(variable.node.names()) & columns.keys()
+        if len(names) != 1:
+            return frozenset()
+        (name,) = names
+        if variable.node.kind != "name" and len(np.unique(x)) <= by_appearance(columns[name]).max():
+            return frozenset()
+        found.add(name)
+    return frozenset(found)
+
+
+def _has_margins(
+    term: Term, names: frozenset[str], lower: dict[frozenset[str], list[Term]]
+) -> bool:
+    """`ti` leaves out functions of fewer variables, which other terms must then supply."""
+    if term.smooth.function != "ti" or len(names) == 1:
+        return True
+    by = term.smooth.by and term.smooth.by.node
+    return all(
+        any(
+            by == (other.smooth.by and other.smooth.by.node)
+            for other in lower.get(names - {name}, ())
+        )
+        for name in names
+    )
 
 
 def _spans(matrix: Floats, cells: Ints) -> bool:

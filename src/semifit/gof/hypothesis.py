@@ -1,38 +1,25 @@
 """What was tested, on which rows, in words."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from semifit.classes.growth import OpenFit
-from semifit.classes.space import Term
+from semifit.classes.terms import Term
 from semifit.formula.columns import Coding
-
-_MOST_LISTED = 12
-_LINKED = {
-    "identity": "the {}",
-    "log": "the log of the {}",
-    "logit": "the logit of the {}",
-    "probit": "the probit of the {}",
-    "cloglog": "the complementary log-log of the {}",
-    "inverse": "the reciprocal of the {}",
-    "sqrt": "the square root of the {}",
-}
+from semifit.summary import listed
 
 
 @dataclass(frozen=True)
 class Hypothesis:
-    """`basis_sizes` gives the dimension that each smooth's basis had in the test."""
+    """`basis_sizes` gives the dimension that each margin of each smooth had in the test."""
 
     formula: str
     family: str
     words: str
     covariates: tuple[str, ...]
-    basis_sizes: tuple[tuple[str, int], ...]
+    basis_sizes: tuple[tuple[str, tuple[int, ...]], ...]
     aliased: tuple[str, ...]
     n_used: int
-    n_missing: int
-    n_weightless: int
-    n_groups: int | None
+    usage: str
 
 
 def describe(fit: OpenFit) -> Hypothesis:
@@ -42,7 +29,7 @@ def describe(fit: OpenFit) -> Hypothesis:
     if source.family.name == "binomial":
         event = f"that {response.name} is {response.event}" if response.event else None
         quantity = f"probability {event or f'of success in {response.name}'}"
-    parts = [_parametric(term) for term in frame.parametric.terms]
+    parts = [_parametric(term, source.origin is None) for term in frame.parametric.terms]
     parts += [_smooth(term, frame.terms.intercept) for term in space.terms]
     parts += [f"the known {node.text}" for node in frame.terms.offsets]
     if source.offset is not None:
@@ -52,27 +39,20 @@ def describe(fit: OpenFit) -> Hypothesis:
     given = list(dict.fromkeys([*frame.predictors, *frame.covariates]))
     total = f"the sum of {listed(parts)}" if len(parts) > 1 else listed(parts or ["zero"])
     return Hypothesis(
-        formula=frame.terms.text,
-        family=str(source.family),
-        words=f"Given {listed(given)}, {_LINKED[source.family.link].format(quantity)} is {total}.",
+        formula=frame.title,
+        family=str(fit.loss.family),
+        words=f"Given {listed(given)}, {source.family.functions.words.format(quantity)} is {total}.",
         covariates=frame.covariates,
-        basis_sizes=tuple((f"s({term.smooth.x.text})", term.basis.k) for term in space.terms),
-        aliased=space.aliased,
+        basis_sizes=tuple(
+            (t.smooth.label, t.sizes) for t in space.terms if t.smooth.margins[0].basis != "re"
+        ),
+        aliased=tuple(name for name in space.aliased if "(unpenalised part" not in name),
         n_used=frame.n,
-        n_missing=frame.n_missing,
-        n_weightless=frame.n_weightless,
-        n_groups=None if frame.groups is None else int(frame.groups.max()) + 1,
+        usage=frame.usage,
     )
 
 
-def listed(items: Sequence[str]) -> str:
-    """'a, b and c', cut short when there are many."""
-    if len(items) > _MOST_LISTED:
-        items = [*items[: _MOST_LISTED - 1], f"{len(items) - _MOST_LISTED + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
-
-
-def _parametric(term: tuple[Coding, ...]) -> str:
+def _parametric(term: tuple[Coding, ...], written: bool) -> str:
     if len(term) != 1:
         return f"the interaction {':'.join(c.node.text for c in term)}" if term else "a constant"
     (coding,) = term
@@ -80,17 +60,33 @@ def _parametric(term: tuple[Coding, ...]) -> str:
         return f"an effect for each level of {coding.node.label}"
     if len(coding.suffixes) > 1:
         return f"a combination of the columns of {coding.node.label}"
-    return f"a straight line in {coding.node.label}"
+    return f"{'a straight line in' if written else 'a multiple of'} {coding.node.label}"
 
 
 def _smooth(term: Term, intercept: bool) -> str:
     """A curve's level comes from other terms, so the words say so unless there is a constant."""
     smooth, by = term.smooth, term.smooth.by
-    curve = f"a spline of dimension {term.basis.k} in" if smooth.k else "any smooth function of"
-    curve += f" {smooth.x.label}"
+    if all(margin.basis == "re" for margin in smooth.margins):
+        numbers = [variable.node.label for variable in smooth.variables if not variable.levels]
+        factors = ":".join(variable.node.label for variable in smooth.variables if variable.levels)
+        curve = f"a slope in {':'.join(numbers)}" if numbers else "an effect"
+        curve += f" for each level of {factors}" if factors else ""
+        return f"{curve} times {by.node.label}" if by else curve
+    names = listed([variable.node.label for variable in smooth.variables])
+    kind = "interaction" if smooth.function == "ti" and len(smooth.margins) > 1 else "function"
+    if any(margin.k for margin in smooth.margins):
+        curve = f"a spline {'interaction ' * (kind != 'function')}of dimension {crossed(term.sizes)} in {names}"
+    else:
+        curve = f"any smooth {kind} of {names}"
+    if cyclic := [m.variables[0].node.label for m in smooth.margins if m.basis == "cc"]:
+        curve += f" that is periodic in {listed(cyclic)}"
     if by is None:
         return curve if intercept else f"{curve} with mean zero"
     if not by.levels:
         return f"{curve} times {by.node.label}"
     omitted = "" if by.suffixes == by.levels else " but the first"
     return f"{curve} with mean zero for each level of {by.node.label}{omitted}"
+
+
+def crossed(sizes: tuple[int, ...]) -> str:
+    return "x".join(map(str, sizes))

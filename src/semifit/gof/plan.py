@@ -1,6 +1,6 @@
 """The test's options, checked, and the amount of resampling that they call for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +8,9 @@ import numpy as np
 from semifit import limits
 from semifit.aggregation.engine import only_means
 from semifit.aggregation.reference import Aggregator, as_aggregators
+from semifit.classes.spline_class import SplineClass
 from semifit.errors import SemifitError
+from semifit.interop.grf import Grf
 from semifit.learners.portfolio import Portfolio
 from semifit.learners.regressor import Regressor, weight_keyword
 from semifit.learners.task import Hunter, Task
@@ -41,12 +43,24 @@ class Plan:
     aggregators: tuple[Aggregator, ...]
 
     @property
+    def in_r(self) -> bool:
+        return isinstance(self.regressor, str)
+
+    @property
     def hunter_name(self) -> str:
         if self.regressor is None:
             return "forest and interaction dictionary"
-        return type(self.regressor).__name__
+        return "grf::regression_forest" if self.in_r else type(self.regressor).__name__
+
+    def with_grf(self) -> "Plan":
+        """The same splits, with as many replicates as a hunter in R can afford."""
+        fewer = min(self.n_splits, _REGRESSOR.replicate_splits)
+        splits = fewer if only_means(self.aggregators) else self.n_splits
+        return replace(self, regressor="grf", replicate_splits=splits, batches=_REGRESSOR.batches)
 
     def hunter(self, task: Task) -> Hunter:
+        if self.in_r:
+            return Grf.prepare(task, tuned=self.n_splits == 1)
         if self.regressor is not None:
             return Regressor.prepare(task, self.regressor)
         return Portfolio.prepare(
@@ -54,10 +68,20 @@ class Plan:
         )
 
 
+@dataclass(frozen=True)
+class Call:
+    """All that decides a test's result."""
+
+    null: SplineClass
+    plan: Plan
+    seed: int
+
+
 def make_plan(hunter: Any, n_splits: int | None, calibration: str | None, aggregate: Any) -> Plan:
     effort = _BUILT_IN
     if hunter is not None:
-        weight_keyword(hunter)  # refuses an unusable hunter before any fitting
+        if not (isinstance(hunter, str) and hunter == "grf"):
+            weight_keyword(hunter)  # refuses an unusable hunter before any fitting
         effort = _REGRESSOR
     n_splits = effort.n_splits if n_splits is None else n_splits
     if not isinstance(n_splits, int | np.integer) or not 1 <= n_splits <= limits.SPLITS:

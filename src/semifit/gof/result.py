@@ -10,10 +10,10 @@ from semifit.aggregation.engine import Verdict
 from semifit.aggregation.reference import normal_pvalue
 from semifit.arrays import Floats, root_mean_square
 from semifit.errors import counted
-from semifit.gof.hypothesis import Hypothesis, listed
-from semifit.gof.plan import Plan
+from semifit.gof.hypothesis import Hypothesis, crossed
+from semifit.gof.plan import Call
 from semifit.gof.split import Outcome
-from semifit.summary import Summary
+from semifit.summary import Summary, listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -56,6 +56,12 @@ class GofResult:
     aggregate: str
     calibration: str
     seed: int
+    engine: str
+    call: Call | None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle leaves out the call, with its data and the user's functions."""
+        return vars(self) | {"call": None}
 
     def __repr__(self) -> str:
         return (
@@ -72,6 +78,8 @@ class GofResult:
         evidence = [("Statistic", self._statistic()), ("p-value", self._pvalue())]
         if self.n_splits > 1:
             evidence.append(("Single splits", self._spread()))
+        if self.engine != "native":
+            evidence.append(("Engine", self.engine))
         evidence += [("Hunter", self.hunter), ("Seed", f"rng={self.seed} repeats this result")]
         sections = (self._tested(), tuple(evidence), (("Conclusion", self._conclusion()),))
         return Summary("Debiased score test of goodness of fit", sections)
@@ -94,26 +102,17 @@ class GofResult:
 
     def _tested(self) -> tuple[tuple[str, str], ...]:
         tested = self.hypothesis
-        used = f"{tested.n_used:,} used" + (
-            f", in {tested.n_groups:,} groups" if tested.n_groups else ""
-        )
-        dropped = [
-            f"{count:,} dropped for {cause}"
-            for count, cause in (
-                (tested.n_missing, "missing values"),
-                (tested.n_weightless, "zero weight"),
-            )
-            if count
-        ]
         rows = [
             ("Model", tested.formula),
             ("Family", tested.family),
             ("Hypothesis", tested.words),
             ("Hunted in", listed(tested.covariates)),
-            ("Rows", "; ".join([used, *(dropped or ["none dropped"])])),
+            ("Rows", tested.usage),
         ]
         if tested.basis_sizes:
-            rows.append(("Bases", listed([f"k={k} for {name}" for name, k in tested.basis_sizes])))
+            rows.append(
+                ("Bases", listed([f"k={crossed(k)} for {name}" for name, k in tested.basis_sizes]))
+            )
         if tested.aliased:
             rows.append(
                 ("Aliased", f"{listed(tested.aliased)}: spanned by other columns, so left out")
@@ -160,12 +159,12 @@ class GofResult:
 
 def build_result(
     hypothesis: Hypothesis,
-    plan: Plan,
-    seed: int,
+    call: Call,
     observed: Floats,
     verdict: Verdict,
     shown: Sequence[Outcome],
 ) -> GofResult:
+    plan = call.plan
     return GofResult(
         statistic=verdict.statistic,
         pvalue=verdict.pvalue,
@@ -181,7 +180,9 @@ def build_result(
         n_splits=plan.n_splits,
         aggregate=verdict.aggregator,
         calibration=plan.calibration,
-        seed=seed,
+        seed=call.seed,
+        engine=call.null.engine.name,
+        call=call,
     )
 
 

@@ -41,8 +41,7 @@ def run_split(
         return
     # Share out the spare rows. The hunt takes the whole fit's residuals, which are uncorrelated
     # with those of the refit on the testing rows.
-    for _ in range(2):
-        few, many = null.units.split(rng, null.spare / 2)
+    for few, many in [null.units.split(rng, null.spare / 2) for _ in range(2)]:
         hunted = hunter(residuals.take(few, axis=1), few, rng)
         yield test(Refit.on(null, many), residuals, refine(null, hunted))
 

@@ -47,37 +47,46 @@ class Working:
 
 
 def standardise(fit: OpenFit) -> Working:
-    frame, design = fit.space.frame, fit.space.design
-    root = np.sqrt(fit.curvature)
+    frame, design, local = fit.space.frame, fit.space.design, fit.local
+    root = np.sqrt(local.curvature)
     matrix = design.matrix * root[:, None]
     information = np.einsum("ij,ij->j", matrix, matrix)
-    penalty = design.scaled_penalty(fit.solution.log_smoothing) / _UNDERSMOOTHING
-    # With groups, the fit had less information than X'WX. Shrink each column as it did.
-    penalty *= information / (fit.solution.information + 1e-300)
-    if bends := min(frame.n // (_ROWS_PER_BEND * max(len(design.sizes), 1)), _MOST_BENDS):
-        first = design.n_free + np.cumsum(design.sizes) - design.sizes
-        last = first + np.minimum(bends, design.sizes) - 1
-        allowed = 0.3 * information[last] + 1e-9 * penalty[last] + 1e-300
-        excess = np.maximum(penalty[last] / allowed, 1)
-        penalty[design.n_free :] /= np.repeat(excess, design.sizes)
+    penalty = np.zeros(len(information))
+    penalty[design.n_free :] = _projection_penalty(fit, information[design.n_free :])
     kept = information > _NEGLIGIBLE * penalty
-    scale = root / np.sqrt(fit.curvature.mean())
+    scale = root / np.sqrt(local.curvature.mean())
     return Working(
-        (scale * fit.residual / fit.noise).astype(np.float32),
+        (scale * local.residual / fit.noise).astype(np.float32),
         scale.astype(np.float32),
-        Smoother(matrix[:, kept], penalty[kept]),
+        Smoother(np.ascontiguousarray(matrix[:, kept]), penalty[kept]),
         Units(np.arange(frame.n) if frame.groups is None else frame.groups),
     )
+
+
+def _projection_penalty(fit: OpenFit, information: Floats) -> Floats:
+    """The fit's penalty on each penalised column, lightened."""
+    design = fit.space.design
+    penalties = np.exp(fit.solution.log_smoothing)[:, None] * design.penalties / _UNDERSMOOTHING
+    # With groups, the fit had less information than X'WX. Shrink each column as it did.
+    penalties *= information / (fit.solution.gram.diagonal()[design.n_free :] + 1e-300)
+    bends = min(len(design.matrix) // (_ROWS_PER_BEND * max(design.n_smoothing, 1)), _MOST_BENDS)
+    if bends and design.n_smoothing:
+        last = design.ranked(np.minimum(bends, design.sizes) - 1)
+        there = penalties[np.arange(len(last)), last]
+        excess = there / (0.3 * information[last] + 1e-9 * there + 1e-300)
+        penalties /= np.maximum(excess, 1)[:, None]
+    return np.asarray(penalties.sum(axis=0))
 
 
 def hunting_task(
     fit: OpenFit, null: Working, covariates: Covariates, covered: frozenset[frozenset[int]]
 ) -> Task:
     frame = fit.space.frame
-    index = fit.predictor - frame.offset
+    index = fit.local.predictor - frame.offset
     usable = set(frame.predictors) <= set(frame.covariates) and fit.varies(index)
-    _, curvature = frame.source.family.linearise(frame.response.y, fit.predictor, frame.weights)
-    spread = np.abs(fit.residual) * np.sqrt(curvature)
+    spread = np.abs(fit.local.residual) * np.sqrt(
+        fit.local.curvature * frame.weights / fit.loss.weights
+    )
     return Task(
         covariates=covariates,
         scale=null.scale,

@@ -59,7 +59,7 @@ def weight_keyword(estimator: Any) -> str:
         hasattr(estimator, method) for method in ("fit", "predict", "get_params")
     ):
         raise SemifitError(
-            "`hunter` must be None or an instance of a scikit-learn regressor, such as "
+            '`hunter` must be None, "grf" or an instance of a scikit-learn regressor, such as '
             f"`RandomForestRegressor()`; got {estimator!r}."
         )
     if hasattr(estimator, "steps"):

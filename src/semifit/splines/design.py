@@ -1,36 +1,73 @@
-"""A penalised design: free columns first, then blocks that each take one smoothing parameter."""
+"""A penalised design: free columns first, then columns under diagonal penalties."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg import blas, lapack, qr_delete
 
-from semifit.arrays import Floats, Ints
+from semifit.arrays import Floats, Ints, row_blocks
 
 
 @dataclass(frozen=True)
 class Design:
-    """`penalty` has one entry for each penalised column, and `sizes` one for each block."""
+    """`penalties` has a row for each smoothing parameter, and a column for each penalised column.
+
+    The free columns have mean square one and are orthogonal, on the rows that it was built for.
+    """
 
     matrix: Floats
-    penalty: Floats
-    sizes: Ints
+    penalties: Floats
+
+    @cached_property
+    def n_free(self) -> int:
+        return int(self.matrix.shape[1] - self.penalties.shape[1])
 
     @property
-    def n_free(self) -> int:
-        return int(self.matrix.shape[1]) - len(self.penalty)
+    def n_smoothing(self) -> int:
+        return len(self.penalties)
+
+    @cached_property
+    def sizes(self) -> Ints:
+        """The number of columns under each penalty."""
+        return np.asarray((self.penalties > 0).sum(axis=1))
 
     def on(self, rows: Ints) -> "Design":
-        return replace(self, matrix=self.matrix[rows])
+        whole = len(rows) == len(self.matrix) and (rows[1:] > rows[:-1]).all()
+        return self if whole else replace(self, matrix=self.matrix[rows])
 
-    def by_block(self, values: Floats, axis: int = 0) -> Floats:
-        """Sums over each block of an array indexed by the penalised columns."""
-        return np.add.reduceat(values, np.cumsum(self.sizes) - self.sizes, axis=axis)
+    def ranked(self, ranks: Ints) -> Ints:
+        """For each penalty, the penalised column of that rank from its smoothest."""
+        order = np.where(self.penalties > 0, self.penalties, np.inf).argsort(axis=1, kind="stable")
+        return np.asarray(order[np.arange(len(order)), ranks])
 
     def scaled_penalty(self, log_smoothing: Floats) -> Floats:
         """The penalty on every column, zero on the free ones."""
-        scaled = self.penalty * np.repeat(np.exp(log_smoothing), self.sizes)
-        return np.concatenate([np.zeros(self.n_free), scaled])
+        penalty = np.zeros(self.matrix.shape[1])
+        penalty[self.n_free :] = np.exp(log_smoothing) @ self.penalties
+        return penalty
+
+    def gram(self, weights: Floats) -> Floats:
+        """X'WX. Weights may be negative."""
+        low, high = weights.min(), weights.max()
+        if low == high:
+            return np.asarray(low * (self.matrix.T @ self.matrix))
+        root, total = np.sqrt(np.abs(weights)), np.zeros((self.matrix.shape[1],) * 2)
+        for rows in row_blocks(*self.matrix.shape):
+            block = self.matrix[rows] * root[rows, None]
+            total += block.T @ block
+            if low < 0:
+                block = block[weights[rows] < 0]
+                total -= 2 * (block.T @ block)
+        return total
+
+    def row_norms(self, triangle: Floats) -> Floats:
+        """|Tx|^2 for each row x, where T is lower triangular."""
+        norms = np.empty(len(self.matrix))
+        for rows in row_blocks(*self.matrix.shape):
+            block = blas.dtrmm(1.0, triangle, self.matrix[rows], side=1, lower=1, trans_a=1)
+            np.einsum("ij,ij->i", block, block, out=norms[rows])
+        return norms
 
 
 def orthonormalise(columns: Floats) -> tuple[Ints, Floats]:
@@ -42,18 +79,21 @@ def orthonormalise(columns: Floats) -> tuple[Ints, Floats]:
     n, p = columns.shape
     if p == 0:
         return np.empty(0, np.intp), np.empty((0, 0))
-    triangle = np.asarray(np.linalg.qr(columns, mode="r"))
-    least = np.maximum(
-        1e-7 * np.sqrt(n) * columns.std(axis=0), 1e-13 * np.linalg.norm(triangle, axis=0)
-    )
-    found = np.empty((p, len(triangle)))
-    kept: list[int] = []
-    for j, rest in enumerate(triangle.T):
-        earlier = found[: len(kept)]
-        for _ in range(2):
-            rest = rest - earlier @ rest @ earlier
-        if (size := np.sqrt(rest @ rest)) > least[j]:
-            found[len(kept)] = rest / size
-            kept.append(j)
-    reduced = found[: len(kept)] @ triangle[:, kept]
-    return np.array(kept, np.intp), solve_triangular(reduced, np.sqrt(n) * np.eye(len(kept)))
+    blocks = [_triangle(columns[rows]) for rows in row_blocks(n, p)]
+    triangle = blocks[0] if len(blocks) == 1 else _triangle(np.vstack(blocks))
+    squares = (triangle**2).sum(axis=0)
+    spread = np.maximum(squares - columns.sum(axis=0) ** 2 / n, 0)
+    least = np.sqrt(np.maximum(1e-14 * spread, 1e-26 * squares))
+    kept = np.arange(p)
+    # Each pass drops the first aliased column, whose rounding error spoils the later diagonal.
+    while (small := np.abs(triangle.diagonal()) <= least[kept[: len(triangle)]]).any():
+        first = int(small.argmax())
+        kept = np.delete(kept, first)
+        triangle = qr_delete(np.eye(len(triangle)), triangle, first, which="col")[1]
+    kept = kept[: len(triangle)]
+    square = triangle[: len(kept), : len(kept)]
+    return kept, np.sqrt(n) * lapack.dtrtri(square)[0] if len(kept) else square
+
+
+def _triangle(columns: Floats) -> Floats:
+    return np.triu(lapack.dgeqrf(columns, lwork=64 * columns.shape[1])[0][: columns.shape[1]])

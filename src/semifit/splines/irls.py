@@ -6,10 +6,13 @@ import numpy as np
 
 from semifit.arrays import Floats, Ints
 from semifit.errors import DataError
-from semifit.families import Family
+from semifit.families.expansion import Expansion
+from semifit.families.family import Family
 from semifit.groups import group_sums, within_correlation
+from semifit.splines.criteria import Reml
 from semifit.splines.design import Design
-from semifit.splines.reml import Problem, Solution
+from semifit.splines.quadratic import Solution, expand, least_squares
+from semifit.splines.search import choose_smoothing
 
 _ITERATIONS = 100
 # Smoothing parameters are held after this many steps, which stops them cycling or running off.
@@ -32,78 +35,99 @@ class Loss:
     scale: float | None
     groups: Ints | None = None
 
-    def deviance(self, predictor: Floats) -> float:
-        return self.family.deviance(self.y, predictor, self.weights)
+    def at(self, predictor: Floats) -> Expansion:
+        return Expansion(self.family, self.y, self.weights, predictor)
 
-    def linearise(self, predictor: Floats) -> tuple[Floats, Floats]:
-        return self.family.linearise(self.y, predictor, self.weights)
+
+@dataclass(frozen=True)
+class Iterate:
+    """Coefficients, with the loss there."""
+
+    coefficients: Floats
+    local: Expansion
+
+    @classmethod
+    def at(cls, design: Design, loss: Loss, coefficients: Floats) -> "Iterate":
+        return cls(coefficients, loss.at(design.matrix @ coefficients + loss.offset))
+
+    def objective(self, penalty: Floats) -> float:
+        return self.local.deviance + float(penalty @ self.coefficients**2)
 
 
 def minimise(
     design: Design,
     loss: Loss,
-    tolerance: float = 1e-6,
+    tolerance: float,
     log_smoothing: Floats | None = None,
     predictor: Floats | None = None,
+    steps: int = _ITERATIONS,
 ) -> Solution:
     """Fit, choosing the smoothing parameters by REML on each step's working model.
 
-    `log_smoothing` and `predictor` are starting values.
+    `log_smoothing` and `predictor` are starting values. It stops when a step moves the fit by
+    less than `tolerance` standard errors. Each search for smoothing parameters takes at most
+    `steps` steps.
     """
-    grouped = loss.groups is not None and len(design.sizes) > 0
+    grouped = loss.groups is not None and design.n_smoothing > 0
     if predictor is None and grouped:
         # Straight lines cannot absorb the groups' effects, so their residuals show the correlation.
-        lines = Design(design.matrix[:, : design.n_free], np.empty(0), np.empty(0, np.intp))
+        lines = Design(design.matrix[:, : design.n_free], np.empty((0, 0)))
         predictor = lines.matrix @ minimise(lines, loss, tolerance).coefficients + loss.offset
     elif predictor is None:
         predictor = loss.family.start(loss.y, loss.weights)
-    last: Solution | None = None
+    local = loss.at(predictor)
+    last: Iterate | None = None
     for iteration in range(_ITERATIONS):
-        residual, curvature = loss.linearise(predictor)
-        target = predictor - loss.offset + residual
-        variance = float(curvature @ residual**2) / len(residual)
-        if grouped and loss.groups is not None and variance > 0:
-            problem = Problem(design, target, curvature, loss.scale or variance)
-            root = np.sqrt(curvature)
-            shared = group_sums(design.matrix.T * root, loss.groups).T
-            problem.discount(shared, within_correlation(root * residual, loss.groups))
+        curvature, variance, scale = local.curvature, local.pearson / len(loss.y), loss.scale
+        if last is None:
+            quadratic = least_squares(
+                design, local.predictor - loss.offset + local.residual, curvature
+            )
         else:
-            problem = Problem(design, target, curvature, loss.scale)
-        fit = problem.solve(log_smoothing, tolerance if iteration < _TUNING_ITERATIONS else np.inf)
+            quadratic = expand(design, last.coefficients, curvature, local.score, local.pearson)
+        if grouped and loss.groups is not None and variance > 0:
+            root, scale = np.sqrt(curvature), scale or variance
+            shared = group_sums(design.matrix.T * root, loss.groups).T
+            correlation = within_correlation(root * local.residual, loss.groups)
+            quadratic = quadratic.discounted(shared, correlation)
+        steps *= iteration < _TUNING_ITERATIONS
+        fit = choose_smoothing(quadratic, Reml(scale), log_smoothing, tolerance, steps).solution()
         if loss.family.least_squares and not grouped:
             return fit
         # A discounted step does not minimise the loss, so it need only beat a flat fit.
-        fit = _descend(design, loss, fit, None if grouped else last)
-        previous, predictor = predictor, design.matrix @ fit.coefficients + loss.offset
-        last, log_smoothing = fit, fit.log_smoothing
-        if curvature @ (predictor - previous) ** 2 <= tolerance**2 * variance:
+        anchor = _flat(design, loss) if grouped or last is None else last
+        last = descend(
+            design, loss, design.scaled_penalty(fit.log_smoothing), anchor, fit.coefficients
+        )
+        previous, local, log_smoothing = local.predictor, last.local, fit.log_smoothing
+        if curvature @ (local.predictor - previous) ** 2 <= tolerance**2 * variance:
             break
-    return fit
+    assert last is not None
+    return replace(fit, coefficients=last.coefficients)
 
 
-def _descend(design: Design, loss: Loss, fit: Solution, last: Solution | None) -> Solution:
-    """Halve the step until the mean is in range and the penalised loss has not risen."""
-    penalty = design.scaled_penalty(fit.log_smoothing)
-
-    def objective(coefficients: Floats) -> float:
-        fitted = loss.deviance(design.matrix @ coefficients + loss.offset)
-        return float(fitted + penalty @ coefficients**2)
-
-    if last is not None:
-        anchor = last.coefficients
-    else:
-        level = loss.family.start(loss.y, loss.weights).mean() - loss.offset.mean()
-        anchor = np.zeros_like(fit.coefficients)
-        anchor[: design.n_free] = level * design.matrix[:, : design.n_free].mean(axis=0)
-    bound = min(objective(anchor), _HOPELESS) * (1 + 1e-10)
+def descend(
+    design: Design, loss: Loss, penalty: Floats, anchor: Iterate, target: Floats
+) -> Iterate:
+    """Halve the step to `target` until the mean is in range and the penalised loss has not risen."""
+    bound = min(anchor.objective(penalty), _HOPELESS)
     for halvings in range(40):
-        coefficients = anchor + (fit.coefficients - anchor) / 2**halvings
-        if objective(coefficients) <= bound:
-            return replace(fit, coefficients=coefficients)
-    if last is None:
+        step = (target - anchor.coefficients) / 2**halvings
+        trial = Iterate.at(design, loss, anchor.coefficients + step)
+        if trial.objective(penalty) <= bound + 1e-10 * abs(bound):
+            return trial
+    if bound == _HOPELESS:
         raise DataError(
             f"No fit keeps the mean inside the range of the family ({loss.family}). "
             "Check that any offset is on the link scale, as in `offset(log(exposure))`, or try "
             "another link."
         )
-    return last
+    return anchor
+
+
+def _flat(design: Design, loss: Loss) -> Iterate:
+    """The class's nearest function to a constant."""
+    level = loss.family.start(loss.y, loss.weights).mean() - loss.offset.mean()
+    coefficients = np.zeros(design.matrix.shape[1])
+    coefficients[: design.n_free] = level * design.matrix[:, : design.n_free].mean(axis=0)
+    return Iterate.at(design, loss, coefficients)

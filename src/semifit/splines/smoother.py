@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from semifit.arrays import Floats, Ints
-from semifit.splines.reml import RIDGE
+from semifit.splines.quadratic import RIDGE
 
 
 @dataclass(frozen=True)

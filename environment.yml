@@ -1,0 +1,10 @@
+# Python with R, for `make test-r` and for anyone who uses engine="mgcv" or hunter="grf".
+name: semifit
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - pip
+  - rpy2>=3.6
+  - r-mgcv>=1.9
+  - r-grf>=2.3

@@ -1,0 +1,114 @@
+"""A smooth's basis, built on the training rows."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from semifit.arrays import Floats
+from semifit.errors import DataError, SemifitError
+from semifit.formula.columns import check_width
+from semifit.formula.frame import ModelFrame
+from semifit.formula.smooths import Margin, Smooth
+from semifit.splines import thin_plate
+from semifit.splines.b_splines import p_spline
+from semifit.splines.bases import Basis, build_basis
+from semifit.splines.cubic import cubic_regression, cyclic_cubic
+from semifit.splines.marginal import Marginal
+from semifit.splines.random_effects import random_effect
+
+_DEFAULT_K, _DEFAULT_TENSOR_K = 10, 5
+
+
+@dataclass(frozen=True)
+class Term:
+    """A smooth with its basis, and on the training rows its arguments, multipliers and columns."""
+
+    smooth: Smooth
+    basis: Basis
+    x: Floats
+    by: Floats
+    columns: Floats
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """Each margin's k."""
+        return tuple(marginal.k for marginal in self.basis.marginals)
+
+    @cached_property
+    def units(self) -> Floats:
+        """Each curve's multiplier is divided by this, so that its size does not matter."""
+        largest = np.abs(self.by).max(axis=0) if self.smooth.by else np.ones(1)
+        return np.where(largest > 0, largest, 1)
+
+    def at(self, x: Floats) -> Floats:
+        """One curve's columns."""
+        return self.basis(self.smooth.by_margin(x))
+
+
+def build_term(frame: ModelFrame, smooth: Smooth, sizes: Sequence[int] | None = None) -> Term:
+    """`sizes` takes the place of each margin's written or default k."""
+    x, by = smooth.values(frame.evaluator)
+    parts, margins = smooth.by_margin(x), smooth.margins
+    sizes = sizes or [written_size(margin, smooth) for margin in margins]
+    check_width(math.prod(min(k, len(x)) for k in sizes) * by.shape[1], f"`{smooth.label}`")
+    try:
+        marginals = [_marginal(*each) for each in zip(margins, parts, sizes, strict=True)]
+        if smooth.function != "s":
+            pieces = zip(marginals, margins, parts, strict=True)
+            marginals = [_tensor_factor(*each, smooth.function == "ti") for each in pieces]
+    except SemifitError:
+        raise
+    except ValueError as error:
+        raise DataError(f"`{smooth.label}`: {error}.") from None
+    check_width(math.prod(len(m.penalty) for m in marginals) * by.shape[1], f"`{smooth.label}`")
+    basis, columns = build_basis(marginals, parts, [m.fixed for m in margins], smooth.centred)
+    return Term(smooth, basis, x, by, columns)
+
+
+def written_size(margin: Margin, smooth: Smooth) -> int:
+    """The k that mgcv would use."""
+    if margin.basis == "re":
+        return math.prod(len(variable.levels) or 1 for variable in margin.variables)
+    if margin.k or smooth.function != "s":
+        return margin.k or _DEFAULT_TENSOR_K
+    if margin.basis == "tp":
+        return thin_plate.default_size(len(margin.variables), _thin_plate_order(margin))
+    return _DEFAULT_K
+
+
+def _thin_plate_order(margin: Margin) -> int:
+    return margin.order[0] if margin.order else thin_plate.default_order(len(margin.variables))
+
+
+def _marginal(margin: Margin, x: Floats, k: int) -> Marginal:
+    """The basis "open" is "cr" with a penalty that follows the density of the data."""
+    match margin.basis:
+        case "tp":
+            order = _thin_plate_order(margin)
+            check_width(math.comb(order + x.shape[1] - 1, x.shape[1]), "A thin plate spline")
+            return thin_plate.thin_plate(x, k, order, margin.knots)
+        case "cc":
+            return cyclic_cubic(x, k, margin.knots)
+        case "ps":
+            order, differences = (*margin.order, *margin.order, 2, 2)[:2]
+            return p_spline(x, k, order + 1, differences, margin.knots)
+        case "re":
+            return random_effect(x, tuple(len(variable.levels) for variable in margin.variables))
+    return cubic_regression(x, k, margin.knots, by_density=margin.basis == "open")
+
+
+def _tensor_factor(marginal: Marginal, margin: Margin, x: Floats, centred: bool) -> Marginal:
+    """A tensor penalty sums one margin's roughness over the other margins' parameters.
+
+    mgcv takes those to be function values: at the knots of a cubic spline, or else evenly spaced.
+    """
+    if margin.basis == "re":
+        return marginal
+    marginal = marginal.centred(x) if centred else marginal
+    if margin.basis not in ("tp", "ps") or not marginal.penalty.any():
+        return marginal.orthonormal(marginal.coefficients)
+    points = np.linspace(x.min(), x.max(), len(marginal.penalty))
+    return marginal.orthonormal(marginal(points[:, None]))

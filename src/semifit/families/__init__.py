@@ -1,0 +1,1 @@
+"""Losses: links, variance functions, deviances and their derivatives."""

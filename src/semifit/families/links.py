@@ -1,0 +1,94 @@
+"""Link functions under R's names, with the derivatives that Newton's method needs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from semifit.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Link:
+    """`slope` is mu' and `bend` is mu''/mu' with its derivative. Both take (eta, mu).
+
+    `words` describes the link of a quantity. `probability` says that every mean lies in (0, 1).
+    """
+
+    words: str
+    predictor: Callable[[Any], Any]
+    mean: Callable[[Floats], Any]
+    slope: Callable[[Floats, Floats], Any]
+    bend: Callable[[Floats, Floats], tuple[Any, Any]]
+    probability: bool = False
+
+
+def _power(exponent: float, words: str) -> Link:
+    """eta = mu^exponent. Only the reciprocal is defined for negative eta."""
+    root = 1 / exponent
+    return Link(
+        words,
+        lambda mu: mu**exponent,
+        lambda eta: (eta if exponent == -1 else np.where(eta < 0, np.nan, eta)) ** root,
+        lambda eta, mu: root * mu / eta,
+        lambda eta, mu: ((root - 1) / eta, (1 - root) / eta**2),
+    )
+
+
+_LINKS = {
+    "identity": Link(
+        "the {}", lambda mu: mu, lambda eta: eta, lambda eta, mu: 1.0, lambda eta, mu: (0.0, 0.0)
+    ),
+    "log": Link(
+        "the log of the {}", np.log, np.exp, lambda eta, mu: mu, lambda eta, mu: (1.0, 0.0)
+    ),
+    "inverse": _power(-1, "the reciprocal of the {}"),
+    "sqrt": _power(0.5, "the square root of the {}"),
+    "1/mu^2": _power(-2, "the squared reciprocal of the {}"),
+    "logit": Link(
+        "the logit of the {}",
+        special.logit,
+        lambda eta: 1 / (1 + np.exp(-eta)),
+        lambda eta, mu: mu * (1 - mu),
+        lambda eta, mu: (1 - 2 * mu, 2 * mu * (mu - 1)),
+        probability=True,
+    ),
+    "probit": Link(
+        "the probit of the {}",
+        special.ndtri,
+        special.ndtr,
+        lambda eta, mu: np.exp(-(eta**2) / 2) / np.sqrt(2 * np.pi),
+        lambda eta, mu: (-eta, -1.0),
+        probability=True,
+    ),
+    "cloglog": Link(
+        "the complementary log-log of the {}",
+        lambda mu: np.log(-np.log1p(-mu)),
+        lambda eta: -np.expm1(-np.exp(eta)),
+        lambda eta, mu: np.exp(eta - np.exp(eta)),
+        lambda eta, mu: (1 - np.exp(eta), -np.exp(eta)),
+        probability=True,
+    ),
+    "cauchit": Link(
+        "the Cauchy quantile of the {}",
+        lambda mu: np.tan(np.pi * (mu - 0.5)),
+        lambda eta: np.arctan2(1, -eta) / np.pi,
+        lambda eta, mu: 1 / (np.pi * (1 + eta**2)),
+        lambda eta, mu: (-2 * eta / (1 + eta**2), 2 * (eta**2 - 1) / (1 + eta**2) ** 2),
+        probability=True,
+    ),
+}
+POWERS = {1.0: "identity", 0.0: "log", -1.0: "inverse", 0.5: "sqrt", -2.0: "1/mu^2"}
+
+
+def power_name(exponent: float) -> str:
+    return POWERS.get(exponent, f"mu^{exponent!r}")
+
+
+def link_named(name: str) -> Link:
+    if name in _LINKS:
+        return _LINKS[name]
+    exponent = float(name.removeprefix("mu^"))
+    return _power(exponent, f"the power {exponent:g} of the {{}}")

@@ -1,0 +1,138 @@
+"""`function_class` and `gam`: from whatever states a model to its class and its fit."""
+
+from collections.abc import Mapping
+from copy import copy, deepcopy
+from dataclasses import dataclass, replace
+from typing import Any
+
+from semifit import interop
+from semifit.classes.engine import Engine
+from semifit.classes.gam import GamFit
+from semifit.classes.spline_class import SplineClass
+from semifit.errors import SemifitError
+from semifit.formula.family import as_family
+from semifit.formula.frame import ModelFrame, Source, model_frame
+from semifit.formula.table import Table
+
+
+@dataclass(frozen=True)
+class Stated:
+    """A model as the user gave it. `frame` is its compiled form, if it came with one."""
+
+    source: Source
+    engine: Engine
+    frame: ModelFrame | None = None
+
+    def compile(self, **changes: Any) -> SplineClass:
+        """`changes` replace fields of the source, except where they are None."""
+        changes = {name: value for name, value in changes.items() if value is not None}
+        if self.frame and not changes:
+            return SplineClass(self.frame, self.engine)
+        return SplineClass(model_frame(replace(self.source, **changes)), self.engine)
+
+
+def read_model(model: Any, data: Any, engine: str | None, **options: Any) -> Stated:
+    """`options` are the family, weights, offset and knots, or None where they were not given."""
+    options = {name: copy(value) for name, value in options.items() if value is not None}
+    if isinstance(model, str):
+        family = as_family(options.pop("family", None))
+        return Stated(Source(model, Table(data), family, **options), interop.engine(engine))
+    if not isinstance(model, SplineClass | GamFit):
+        return Stated(interop.read_fit(model, data, options), interop.engine(engine))
+    frame = model.space.frame if isinstance(model, GamFit) else model.frame
+    if model.nobs != frame.n:
+        raise SemifitError(
+            "The fit uses only some rows. State its formula on those rows of the data."
+        )
+    if options:
+        raise SemifitError(
+            f"`{next(iter(options))}` is part of the function class. Pass it to `function_class`."
+        )
+    chosen = model.engine if engine is None else interop.engine(engine)
+    if data is None:
+        return Stated(frame.source, chosen, frame)
+    return Stated(frame.source.on(data), chosen)
+
+
+def function_class(
+    formula: Any,
+    data: Any = None,
+    family: Any = None,
+    weights: Any = None,
+    offset: Any = None,
+    engine: str | None = None,
+    *,
+    knots: Mapping[str, Any] | None = None,
+) -> SplineClass:
+    """Compile a model to a linear space of functions with a weighted projection.
+
+    Parameters
+    ----------
+    formula : str or fitted model
+        An R formula, such as ``"y ~ s(x1) + log(x2) + g"``, which is parsed and never executed.
+        Or a fit from statsmodels, pygam or (through rpy2) mgcv.
+    data : pandas or polars frame
+        Rows with a missing value in a used column, or with weight 0, are dropped.
+        For a pygam model, the pair ``(X, y)``. Other fits bring their own data.
+    family : str or statsmodels family, default "gaussian"
+        As R spells it: ``"binomial"``, ``"Gamma(link='log')"``, ``"nb()"``, ``"Tweedie(1.5)"``.
+    weights, offset : column name or array, optional
+        Prior weights, and an offset on the link scale.
+    engine : {"native", "mgcv", "pygam"}, default "native"
+        What does the fitting.
+    knots : dict, optional
+        mgcv's `knots`: ``{"month": [0.5, 12.5]}`` sets the period of a cyclic smooth.
+
+    Examples
+    --------
+    >>> import pandas as pd, semifit as sf
+    >>> data = pd.DataFrame({"x": [0, 1, 2, 3], "y": [1, 3, 5, 7]})
+    >>> sf.function_class("y ~ x", data).fit().params.round(6).to_dict()
+    {'(Intercept)': 1.0, 'x': 2.0}
+    """
+    options = {"family": family, "weights": weights, "offset": offset, "knots": deepcopy(knots)}
+    return read_model(formula, data, engine, **options).compile()
+
+
+def gam(
+    formula: Any,
+    data: Any = None,
+    family: Any = None,
+    weights: Any = None,
+    offset: Any = None,
+    method: str = "REML",
+    *,
+    engine: str | None = None,
+    knots: Mapping[str, Any] | None = None,
+) -> GamFit:
+    """Fit a generalised additive model as ``mgcv::gam`` does, without R.
+
+    Parameters
+    ----------
+    formula, data, family, weights, offset, engine, knots
+        As for `function_class`.
+    method : {"REML", "GCV.Cp"}, default "REML"
+        How smoothness is chosen. ``"GCV.Cp"``, or ``"GCV"``, is mgcv's default.
+
+    Returns
+    -------
+    GamFit
+        With `fittedvalues`, `params`, `edf`, `predict()`, `conf_int()`, `summary()` and `plot()`.
+
+    References
+    ----------
+    Wood (2011), Fast stable restricted maximum likelihood and marginal likelihood estimation of
+    semiparametric generalized linear models. JRSS B 73, 3-36.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd, semifit as sf
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 400))
+    >>> fit = sf.gam("y ~ s(x)", pd.DataFrame({"x": x, "y": np.sin(2 * x) + noise / 2}))
+    >>> lower, upper = fit.conf_int({"x": [0.5]})[0]
+    >>> bool(lower < np.sin(1) < upper)
+    True
+    """
+    return function_class(formula, data, family, weights, offset, engine, knots=knots).fit(
+        method=method
+    )

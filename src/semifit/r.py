@@ -1,0 +1,130 @@
+"""Cross-checks against R. Importing this module does not start R."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from semifit import interop
+from semifit.classes.gam import GamFit
+from semifit.classes.spline_class import SplineClass
+from semifit.errors import SemifitError
+from semifit.gof.api import run_test
+from semifit.gof.result import GofResult
+from semifit.summary import Grid, Summary
+
+# Fits agree when their RMS difference is under this share of their spread, and their edf this close.
+_FITTED, _EDF = 1e-3, 0.1
+
+
+@dataclass(frozen=True, repr=False)
+class Crosscheck:
+    """One analysis by semifit and by R. It prints as its summary.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each quantity, and a column for each way of computing it.
+    ours, theirs : GamFit or GofResult
+        What was checked, and its counterpart from R.
+    """
+
+    table: pd.DataFrame
+    ours: Any
+    theirs: Any
+    notes: tuple[tuple[str, str], ...]
+
+    def summary(self) -> Summary:
+        rows = ((str(name), *(f"{v:.6g}" for v in row)) for name, row in self.table.iterrows())
+        grid = Grid(("", *self.table.columns), tuple(rows))
+        return Summary("Cross-check with R", (self.notes[:-1], grid, self.notes[-1:]))
+
+    def __repr__(self) -> str:
+        return self.summary().as_text()
+
+    def _repr_html_(self) -> str:
+        return self.summary().as_html()
+
+
+def crosscheck(x: GamFit | GofResult | SplineClass, *, progress: bool | None = None) -> Crosscheck:
+    """Repeat a fit with mgcv, or a test with mgcv and grf on the same splits.
+
+    Parameters
+    ----------
+    x : result of `gam` or `gof_test`
+        A function class stands for its fit.
+    progress : bool, optional
+        As in `gof_test`. With many splits, grf takes tens of seconds.
+
+    Raises
+    ------
+    SemifitError
+        If rpy2, R or an R package is missing. The message has the command that installs it.
+    """
+    if isinstance(x, GofResult):
+        return _test(x, progress)
+    if not isinstance(x, GamFit | SplineClass):
+        raise SemifitError(
+            f"`crosscheck` takes a result of `gam` or `gof_test`; got {type(x).__name__}."
+        )
+    return _fit(x.fit() if isinstance(x, SplineClass) else x)
+
+
+def _fit(ours: GamFit) -> Crosscheck:
+    theirs = SplineClass(ours.space.frame, interop.engine("mgcv")).fit(ours.rows, ours.method)
+    table = pd.DataFrame(
+        {"semifit": _quantities(ours), "mgcv": _quantities(theirs) | theirs.reported}
+    )
+    gap = np.sqrt(np.mean((ours.fittedvalues - theirs.fittedvalues) ** 2))
+    gap /= max(theirs.fittedvalues.std(), 1e-3 * ours.loss.y.std())
+    verdict = "The fits agree."
+    if gap >= _FITTED or np.ptp(table.loc["edf"]) >= _EDF:
+        verdict = (
+            f"The fits differ. {ours.method} can have several minima, or be flat near one; "
+            f"{table.loc['criterion'].idxmin()} reached the lower criterion."
+        )
+    notes = (
+        ("Model", ours.space.frame.title),
+        ("R", f"{theirs.engine.name}, method {ours.method}"),
+        ("Fitted values", f"RMS difference {gap:.2g} of their standard deviation. {verdict}"),
+    )
+    return Crosscheck(table, ours, theirs, notes)
+
+
+def _quantities(fit: GamFit) -> dict[str, float]:
+    values = {
+        "edf": fit.edf,
+        "criterion": fit.criterion,
+        "deviance": fit.deviance,
+        "scale": fit.scale,
+    }
+    if fit.space.frame.source.family.estimated:
+        values["theta" if fit.family.name == "nb" else "power"] = fit.family.shape
+    values |= fit.smooth_edf.add_prefix("edf of ").to_dict()
+    return values | dict(fit.params.dropna().add_prefix("coef of "))
+
+
+def _test(ours: GofResult, progress: bool | None) -> Crosscheck:
+    if ours.call is None:
+        raise SemifitError(
+            f"A pickled result does not keep its data. Repeat the test with rng={ours.seed}."
+        )
+    call = replace(ours.call, null=replace(ours.call.null, engine=interop.engine("mgcv")))
+    refitted = run_test(call, -1, progress)
+    theirs = run_test(replace(call, plan=call.plan.with_grf()), 1, progress)
+    results = {"semifit": ours, "mgcv": refitted, "mgcv and grf": theirs}
+    table = pd.DataFrame(
+        {k: {"statistic": r.statistic, "p-value": r.pvalue} for k, r in results.items()}
+    )
+    notes = (
+        ("Model", ours.hypothesis.formula),
+        ("R", theirs.engine),
+        ("Splits", f"the same {ours.n_splits:,} in each column"),
+        (
+            "Reading",
+            "The second column changes only the null fit, and should be near the first. The third "
+            "also hunts with grf. Each is a valid test, but hunters differ in what they find.",
+        ),
+    )
+    return Crosscheck(table, ours, theirs, notes)

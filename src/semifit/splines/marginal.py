@@ -1,0 +1,74 @@
+"""One basis with a diagonal penalty: all of an `s()`, or one factor of a tensor product."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from semifit.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Marginal:
+    """`evaluate(x, coefficients)` gives the columns at `x`, which has shape (n, variables).
+
+    Roughness is proportional to sum(penalty * coefficient^2). Unpenalised columns come first, and
+    the first of them is the constant if `has_constant`. `k` is the dimension as mgcv counts it.
+    """
+
+    evaluate: Callable[[Floats, Floats], Floats]
+    coefficients: Floats
+    penalty: Floats
+    k: int
+    has_constant: bool = True
+
+    def __call__(self, x: Floats) -> Floats:
+        return self.evaluate(x, self.coefficients)
+
+    def centred(self, x: Floats) -> "Marginal":
+        """The functions that sum to zero over `x`."""
+        columns, constant = self(x).mean(axis=0), self.coefficients[:, :1]
+        coefficients = self.coefficients[:, 1:] - constant * (columns[1:] / columns[0])
+        return replace(
+            self, coefficients=coefficients, penalty=self.penalty[1:], has_constant=False
+        )
+
+    def orthonormal(self, values: Floats) -> "Marginal":
+        """The same space and penalty, recombined so that the columns of `values` are orthonormal.
+
+        The penalised columns then run from smooth to rough.
+        """
+        free, penalised = self.penalty == 0, self.penalty > 0
+        size = np.sqrt(len(values))
+        change, penalty = np.zeros((len(free), len(free))), np.zeros(len(free))
+        count = np.count_nonzero(free)
+        # The free columns are low powers, so their Gram matrix is well conditioned.
+        inverse = np.linalg.inv(np.linalg.cholesky(values[:, free].T @ values[:, free])).T
+        change[:count, :count] = inverse * size
+        if penalised.any():
+            flat, unit = values[:, free] @ inverse, self.penalty[penalised] ** -0.5
+            overlap = flat.T @ values[:, penalised]
+            rest = (values[:, penalised] - flat @ overlap) * unit
+            _, sizes, axes = np.linalg.svd(rest, full_matrices=False)
+            sizes = np.maximum(sizes, 1e-14 * sizes[0])
+            change[count:, count:] = unit[:, None] * axes.T * (size / sizes)
+            change[:count, count:] = -inverse @ overlap @ change[count:, count:]
+            penalty[count:] = (sizes[0] / sizes) ** 2
+        return replace(self, coefficients=self.coefficients @ change, penalty=penalty)
+
+
+def from_parts(
+    evaluate: Callable[[Floats, Floats], Floats],
+    free: Floats,
+    rough: Floats,
+    k: int,
+    values: Floats | None = None,
+) -> Marginal:
+    """From the coefficients of the unpenalised functions and of ones with unit roughness.
+
+    `values` are those of both at the knots, if the coefficients are not such values themselves.
+    """
+    coefficients = np.hstack([free, rough])
+    penalty = (np.arange(coefficients.shape[1]) >= free.shape[1]).astype(np.float64)
+    marginal = Marginal(evaluate, coefficients, penalty, k)
+    return marginal.orthonormal(coefficients if values is None else values)
