@@ -8,7 +8,7 @@ from semifit.gof.api import gof_test
 from semifit.gof.result import GofResult
 from semifit.models import function_class, gam
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "DataError",
     "FormulaError",

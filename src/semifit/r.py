@@ -14,7 +14,7 @@ from semifit.gof.api import run_test
 from semifit.gof.result import GofResult
 from semifit.summary import Grid, Summary
 
-# Fits agree when their RMS difference is under this share of their spread, and their edf this close.
+# Fits agree within this RMS difference, as a share of their spread, and this difference in edf.
 _FITTED, _EDF = 1e-3, 0.1
 
 

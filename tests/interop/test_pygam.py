@@ -34,7 +34,7 @@ def test_a_model_is_its_r_formula(data, features, terms, right):
 
 
 def test_a_forgotten_exposure_is_caught(data):
-    model = pygam.PoissonGAM().fit(data[["x", "z"]], data["count"], exposure=data.w.to_numpy())
+    model = pygam.PoissonGAM().fit(data[["x", "z"]], *data[["count", "w"]].to_numpy().T)
     expected = statistic("count ~ s(x) + s(z) + offset(log(w))", data, family="poisson")
     given = data[["x", "z", "count"]]
     assert statistic(model, given, offset=np.log(data.w)) == pytest.approx(expected)

@@ -33,7 +33,9 @@ def partial_effects(
         return columns @ (loadings @ fit.solution.coefficients), np.sqrt(np.maximum(variance, 0))
 
     space, edf = fit.space, fit.solution.edf[fit.space.design.n_free :]
-    makers = {c.name: partial(_smooth, space, c, edf[c.penalised].sum()) for c in space.curves}
+    makers = {
+        c.name: partial(_smooth, space, c, float(edf[c.penalised].sum())) for c in space.curves
+    }
     start = 0
     for term in space.frame.parametric.terms:
         width = math.prod(len(coding.suffixes) for coding in term)
@@ -80,7 +82,7 @@ def _smooth(space: Space, curve: Curve, edf: float, evaluate: Evaluate) -> Effec
         )
     shown = min(len(variables), 2)
     lines = [
-        np.arange(len(v.levels))
+        np.arange(len(v.levels), dtype=float)
         if v.levels
         else np.linspace(c.min(), c.max(), _POINTS if shown == 1 else _SIDE)
         for v, c in zip(variables[:shown], seen.T, strict=False)

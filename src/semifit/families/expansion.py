@@ -26,9 +26,9 @@ class Expansion:
     def deviance(self) -> float:
         """Twice the loss; infinite where the mean leaves the family's range."""
         family, mean = self.family, self.mean
-        if family.name != "gaussian" and not family.functions.probability:
-            if mean.min() <= 0 or (family.name == "binomial" and mean.max() >= 1):
-                return np.inf
+        bounded = family.name != "gaussian" and not family.functions.probability
+        if bounded and (mean.min() <= 0 or (family.name == "binomial" and mean.max() >= 1)):
+            return np.inf
         with np.errstate(all="ignore"):
             total = 2 * float(self.weights @ family.half_deviances(self.y, mean))
         return total if np.isfinite(total) else np.inf

@@ -89,7 +89,7 @@ class Saturated:
         distinct, position = np.unique(values, return_inverse=True)
         if len(distinct) <= _MOST_VALUES:
             return distinct, np.bincount(position, counts)
-        grid = np.linspace(*np.log(distinct[[0, -1]]), _MOST_VALUES)
+        grid = np.linspace(np.log(distinct[0]), np.log(distinct[-1]), _MOST_VALUES)
         place = np.interp(np.log(values), grid, np.arange(_MOST_VALUES))
         below = np.minimum(place.astype(np.intp), _MOST_VALUES - 2)
         shares = np.concatenate([counts * (below + 1 - place), counts * (place - below)])

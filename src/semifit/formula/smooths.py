@@ -109,9 +109,10 @@ def learn_smooth(call: Node, evaluator: Evaluator, knots: Mapping[str, Floats]) 
         raise
     except ValueError as error:
         raise FormulaError(f"`{call.text}`: {error}.") from None
-    by = options["by"] if "by" in options and options["by"].text != "NA" else None
+    by = options.get("by")
+    coding = _learn_by(by, evaluator) if by and by.text != "NA" else None
     label = f"{call.value}({','.join(node.text for node in nodes)})"
-    return Smooth(label, call.value, tuple(margins), by and _learn_by(by, evaluator))
+    return Smooth(label, call.value, tuple(margins), coding)
 
 
 def _for_each_margin(

@@ -36,12 +36,13 @@ def describe(fit: OpenFit) -> Hypothesis:
         parts.append(
             f"the offset {source.offset}" if isinstance(source.offset, str) else "the offset"
         )
+    subject = source.family.functions.words.format(quantity)
     given = list(dict.fromkeys([*frame.predictors, *frame.covariates]))
     total = f"the sum of {listed(parts)}" if len(parts) > 1 else listed(parts or ["zero"])
     return Hypothesis(
         formula=frame.title,
         family=str(fit.loss.family),
-        words=f"Given {listed(given)}, {source.family.functions.words.format(quantity)} is {total}.",
+        words=f"Given {listed(given)}, {subject} is {total}.",
         covariates=frame.covariates,
         basis_sizes=tuple(
             (t.smooth.label, t.sizes) for t in space.terms if t.smooth.margins[0].basis != "re"
@@ -75,7 +76,8 @@ def _smooth(term: Term, intercept: bool) -> str:
     names = listed([variable.node.label for variable in smooth.variables])
     kind = "interaction" if smooth.function == "ti" and len(smooth.margins) > 1 else "function"
     if any(margin.k for margin in smooth.margins):
-        curve = f"a spline {'interaction ' * (kind != 'function')}of dimension {crossed(term.sizes)} in {names}"
+        spline = "spline" if kind == "function" else "spline interaction"
+        curve = f"a {spline} of dimension {crossed(term.sizes)} in {names}"
     else:
         curve = f"any smooth {kind} of {names}"
     if cyclic := [m.variables[0].node.label for m in smooth.margins if m.basis == "cc"]:

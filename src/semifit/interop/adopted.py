@@ -43,8 +43,9 @@ def plain_columns(space: Space, rows: Ints) -> Floats:
 def adopt(
     space: Space, loss: Loss, rows: Ints, foreign: Sequence[ForeignCurve], predictor: Floats
 ) -> tuple[Space, Solution]:
-    """`foreign` follows the delegated curves, and `predictor` covers all rows, without the offset."""
-    remaining, terms, penalised = iter(foreign), [], [np.empty(0)]
+    """`foreign` follows the delegated curves. `predictor` covers all rows, less the offset."""
+    penalised: list[Floats] = [np.empty(0)]
+    remaining, terms = iter(foreign), []
     for curve in space.curves:
         if delegated(curve.term):
             term, coefficients = _term(curve, next(remaining))
@@ -55,8 +56,8 @@ def adopt(
     adopted = build_space(space.frame, terms, rows[loss.weights > 0])
     design, rough = adopted.design.on(rows), np.concatenate(penalised)
     rest = predictor[rows] - design.matrix[:, design.n_free :] @ rough
-    root = np.sqrt(loss.weights > 0, dtype=np.float64)
-    free = np.linalg.lstsq(design.matrix[:, : design.n_free] * root[:, None], rest * root)[0]
+    used = loss.weights > 0
+    free = np.linalg.lstsq(design.matrix[used, : design.n_free], rest[used])[0]
     coefficients, local = np.concatenate([free, rough]), loss.at(predictor[rows] + loss.offset)
     quadratic = expand(design, coefficients, local.curvature, local.score, local.deviance)
     solution = Point(quadratic, np.zeros(design.n_smoothing)).solution()
@@ -65,8 +66,8 @@ def adopt(
 
 def _term(curve: Curve, foreign: ForeignCurve) -> tuple[Term, Floats]:
     """The curve as a term with a diagonal penalty, and its penalised coefficients."""
-    sizes, axes = np.linalg.eigh(foreign.balanced)
-    flat = sizes <= 1e-13 * sizes[-1]
+    spectrum, axes = np.linalg.eigh(foreign.balanced)
+    flat = spectrum <= 1e-13 * spectrum[-1]
     sizes, turn = np.linalg.eigh(axes[:, ~flat].T @ foreign.penalty @ axes[:, ~flat])
     rough = axes[:, ~flat] @ turn
     penalty = np.append(np.zeros(flat.sum()), np.maximum(sizes, 1e-15 * sizes.max(initial=0)))

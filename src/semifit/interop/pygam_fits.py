@@ -60,7 +60,7 @@ def read(model: Any, data: Any, weights: Any = None, offset: Any = None) -> Sour
         if not np.isclose(deviance, model.statistics_["deviance"], rtol=1e-4):
             raise DataError(
                 "The data do not reproduce the pygam model's deviance. Pass the `(X, y)` that it "
-                "was fitted to, with any `weights=`, and any exposure as `offset=np.log(exposure)`. "
+                "was fitted to, with any `weights=`, and any exposure as `offset=log(exposure)`. "
                 f"To test other data, state the formula: {text}"
             )
     title = f"pygam {type(model).__name__}: {text}"

@@ -34,6 +34,7 @@ class Cubic:
 
     def __call__(self, x: Floats, values: Floats) -> Floats:
         t = (x[:, 0] - self.origin) / self.width
+        second: Floats
         if self.cyclic:
             band, jumps = _cyclic_system(self.knots)
             second = np.linalg.solve(band, jumps @ values)

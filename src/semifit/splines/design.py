@@ -96,4 +96,5 @@ def orthonormalise(columns: Floats) -> tuple[Ints, Floats]:
 
 
 def _triangle(columns: Floats) -> Floats:
-    return np.triu(lapack.dgeqrf(columns, lwork=64 * columns.shape[1])[0][: columns.shape[1]])
+    factored: Floats = lapack.dgeqrf(columns, lwork=64 * columns.shape[1])[0]
+    return np.triu(factored[: columns.shape[1]])

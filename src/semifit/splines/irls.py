@@ -109,7 +109,7 @@ def minimise(
 def descend(
     design: Design, loss: Loss, penalty: Floats, anchor: Iterate, target: Floats
 ) -> Iterate:
-    """Halve the step to `target` until the mean is in range and the penalised loss has not risen."""
+    """Halve the step until the mean is in range and the penalised loss has not risen."""
     bound = min(anchor.objective(penalty), _HOPELESS)
     for halvings in range(40):
         step = (target - anchor.coefficients) / 2**halvings

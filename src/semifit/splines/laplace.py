@@ -186,7 +186,7 @@ class _State:
         return float(minimum / scale + self.problem.saturated(shape, scale) - flat)
 
     def next_shape(self) -> float:
-        """The minimum of REML in the shape and scale, with the coefficients' response linearised."""
+        """Minimise REML in the shape and scale, with the coefficients' response linearised."""
         if not self.family.estimated or self.tilt is None:
             return self.family.shape
         local, free_scale = self.iterate.local, self.problem.loss.scale is None

@@ -38,7 +38,7 @@ class Solution:
 
 @dataclass(frozen=True)
 class Quadratic:
-    """D(shift + b) = total - 2 moment'b + b'(gram)b, on `n` rows. `shift` is in the free columns."""
+    """D(shift + b) = total - 2 moment'b + b'(gram)b, on `n` rows. Only free columns shift."""
 
     design: Design
     gram: Floats
@@ -79,7 +79,7 @@ def least_squares(design: Design, target: Floats, weights: Floats) -> Quadratic:
         step = np.linalg.solve(system, weights * target @ free)
         coefficients[: design.n_free] += step
         target = target - free @ step
-    return _about(design, gram, coefficients, weights, weights * target, weights * target @ target)
+    return _about(design, gram, coefficients, weights, weights * target, float(weights @ target**2))
 
 
 def _about(

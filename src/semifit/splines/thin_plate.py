@@ -1,4 +1,4 @@
-"""Thin plate regression splines (Wood 2003): a radial kernel cut down to its leading eigenvectors."""
+"""Thin plate regression splines (Wood 2003): a radial kernel's leading eigenvectors."""
 
 import itertools
 import math
