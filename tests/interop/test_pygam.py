@@ -42,6 +42,12 @@ def test_a_forgotten_exposure_is_caught(data):
         statistic(model, given)
 
 
+def test_a_cyclic_term_keeps_its_period(data, features):
+    model = pygam.LinearGAM(l(1) + s(0, basis="cp", edge_knots=[-3, 3])).fit(features, data.y)
+    expected = sf.gam("y ~ z + s(x, bs='cc')", data, knots={"x": [-3, 3]}).fittedvalues
+    np.testing.assert_allclose(sf.gam(model, (features, data.y)).fittedvalues, expected)
+
+
 def test_trials(data, features):
     k = np.random.default_rng(0).binomial(5, 1 / (1 + np.exp(-data.x))).clip(1, 4)
     family = pygam.distributions.BinomialDist(levels=5)

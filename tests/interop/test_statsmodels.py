@@ -122,7 +122,20 @@ def test_a_frequency_table_keeps_its_cells_together():
     assert sf.gof_test(fit, rng=0).pvalue < 0.01
 
 
+def test_clusters_and_an_estimated_dispersion_are_kept(data):
+    clustered = smf.ols("y ~ x + z", data).fit(
+        cov_type="cluster", cov_kwds={"groups": data.index // 4}
+    )
+    assert statistic(clustered) == pytest.approx(
+        statistic("y ~ x + z", data, groups=data.index // 4), abs=1e-4
+    )
+    quasi = smf.glm("count ~ x", data, family=sm.families.Poisson()).fit(scale="X2")
+    np.testing.assert_allclose(sf.gam(quasi).bse, quasi.bse, rtol=1e-5)
+
+
 def test_refusals_name_the_cause(data):
+    with pytest.raises(sf.SemifitError, match="groups="):
+        sf.gof_test(smf.ols("y ~ x", data).fit(cov_type="HAC", cov_kwds={"maxlags": 2}))
     with pytest.raises(sf.SemifitError, match="RLM is not supported"):
         sf.gof_test(smf.rlm("y ~ x", data).fit())
     with pytest.raises(sf.SemifitError, match="constraints"):

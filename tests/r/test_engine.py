@@ -13,6 +13,8 @@ def test_the_engine_gives_what_r_gives_from_the_formulas_text(case):
     assert case.gap(fit) < 1e-3
     assert fit.edf == pytest.approx(fit.reported["edf"], abs=1e-3)
     assert fit.deviance == pytest.approx(fit.reported["deviance"])
+    if "ns(age" not in case.formula:  # aliased columns leave mgcv's REML with another constant
+        assert fit._assessment[0] == pytest.approx(fit.reported["criterion"], rel=1e-5, abs=1e-4)
     rows = case.frame().iloc[fit.space.frame.rows[:5]]
     np.testing.assert_allclose(fit.predict(rows), fit.fittedvalues[:5], rtol=1e-7)
 

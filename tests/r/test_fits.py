@@ -6,10 +6,16 @@ import semifit as sf
 
 # An R call, with the same model's formula and options here.
 FITS = [
+    (
+        "(function(K, p) gam(y ~ ti(x, z, bs=c('cc', 'ps'), k=K, m=c(NA, 1))"
+        " + s(x) + s(z, m=1), data=d, knots=p))(5:6, list(x=c(-3, 3)))",
+        "y ~ ti(x, z, bs=c('cc', 'ps'), k=c(5, 6), m=c(NA, 1)) + s(x) + s(z, m=1)",
+        {"knots": {"x": [-3, 3]}},
+    ),
     ("gam(y ~ s(x) + z + g, data=d, weights=w)", "y ~ z + g + s(x)", {"weights": "w"}),
     (
-        "{kk <- 5; gam(y ~ s(x, k=kk) + s(z, by=g) + g, data=d)}",
-        "y ~ g + s(x, k=5) + s(z, by=g)",
+        "{kk <- 5; m <- gam(y ~ s(z, by=g) + s(x, k=kk) + g, data=d); kk <- 9; m}",
+        "y ~ g + s(z, by=g) + s(x, k=5)",
         {},
     ),
     (
@@ -83,6 +89,7 @@ def test_a_smooth_without_k_grows(r):
         ("gam(y ~ t2(x, w, k=3), data=d)", "t2"),
         ("gam(y ~ s(x), scat(), d)", "not supported"),
         ("gam(list(y ~ s(x), ~ x), gaulss(), d)", "one linear predictor"),
+        ("lm(y ~ C(g, contr.sum, 1), d)", "fewer contrasts"),
         ("1:3", "must be a fit"),
     ],
 )

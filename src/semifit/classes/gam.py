@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from semifit.classes.effects import partial_effects
 from semifit.classes.inference import Inference
 from semifit.classes.report import summarise
@@ -36,5 +38,7 @@ class GamFit(Inference):
         from semifit.plots.effects import draw
 
         covariance = self.scale * self.solution.covariance
-        effects = partial_effects(self, covariance, [terms] if isinstance(terms, str) else terms)
+        effects = partial_effects(
+            self, covariance, None if terms is None else np.ravel(terms).tolist()
+        )
         return draw(effects, self._quantile(alpha), axes)

@@ -81,13 +81,18 @@ def build_space(frame: ModelFrame, terms: Sequence[Term], rows: Ints | None = No
             places = ((free, term.basis.n_free), (penalised, width), (smoothing, count))
             curves.append(Curve(name, term, level, *(slice(a, a + b) for a, b in places)))
             free, penalised, smoothing = (a + b for a, b in places)
-    penalties = np.zeros((smoothing, penalised))
+    penalties, head_start = np.zeros((smoothing, penalised)), np.zeros(smoothing)
     for curve in curves:
         penalties[curve.smoothing, curve.penalised] = curve.term.basis.penalties
+        # mgcv's own scaling of a thin plate basis makes it begin about this much smoother.
+        smooth = curve.term.smooth
+        head_start[curve.smoothing] = 2 * (
+            smooth.function == "s" and smooth.margins[0].basis == "tp"
+        )
     layout = _Layout(terms, curves, [(term.columns, term.by) for term in terms])
     columns = layout.free(frame.parametric.matrix(frame.evaluator), len(names))
     kept, rotation = orthonormalise(columns if rows is None else columns[rows])
-    design = Design(layout.matrix(columns, kept, rotation), penalties)
+    design = Design(layout.matrix(columns, kept, rotation), penalties, head_start)
     return Space(frame, tuple(terms), tuple(curves), tuple(names), kept, rotation, design)
 
 

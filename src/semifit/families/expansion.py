@@ -42,9 +42,11 @@ class Expansion:
             self.predictor,
             self.mean,
         )
-        if family.allows_zero:
+        if family.allows_zero or (family.name, family.link) == ("gaussian", "log"):
             low, high = (
-                (EDGE, 1 - EDGE) if family.name == "binomial" else (EDGE * self.y.mean(), np.inf)
+                (EDGE, 1 - EDGE)
+                if family.name == "binomial"
+                else (EDGE * np.abs(self.y).mean(), np.inf)
             )
             if mean.min() <= low or mean.max() >= high:
                 mean = mean.clip(low, high)
@@ -78,12 +80,25 @@ class Expansion:
         predictor, mean, slope = self._inside
         bend, bend_slope = self.family.functions.bend(predictor, mean)
         if self.family.canonical:
-            return self.curvature, self.curvature * bend
+            return self.curvature, self._moving(self.curvature * bend)
         first, second = self.family.variance_slopes(mean)
         u = bend - slope * first
         u_slope = bend_slope - slope * (bend * first + slope * second)
         weight = self.curvature - u * self.score
-        return weight, weight * u + self.curvature * (bend + u) - self.score * u_slope
+        return weight, self._moving(weight * u + self.curvature * (bend + u) - self.score * u_slope)
+
+    @property
+    def curvature_slope(self) -> Floats:
+        predictor, mean, slope = self._inside
+        bend = self.family.functions.bend(predictor, mean)[0]
+        return self._moving(
+            self.curvature * (2 * bend - slope * self.family.variance_slopes(mean)[0])
+        )
+
+    def _moving(self, slopes: Floats) -> Floats:
+        """A row that was moved off the edge keeps its weight as the predictor changes."""
+        mean = self._inside[1]
+        return slopes if mean is self.mean else slopes * (mean == self.mean)
 
     @property
     def skew(self) -> float:

@@ -42,7 +42,11 @@ _LINKS = {
         "the {}", lambda mu: mu, lambda eta: eta, lambda eta, mu: 1.0, lambda eta, mu: (0.0, 0.0)
     ),
     "log": Link(
-        "the log of the {}", np.log, np.exp, lambda eta, mu: mu, lambda eta, mu: (1.0, 0.0)
+        "the log of the {}",
+        np.log,
+        lambda eta: np.exp(np.maximum(eta, -700)),
+        lambda eta, mu: mu,
+        lambda eta, mu: (1.0, 0.0),
     ),
     "inverse": _power(-1, "the reciprocal of the {}"),
     "sqrt": _power(0.5, "the square root of the {}"),

@@ -25,12 +25,13 @@ class Origin:
     """A model fitted elsewhere, whose evaluated terms are the columns of a source's table.
 
     `title` is its own formula, `variables` are what its terms are functions of, and `derive`
-    turns a frame of new rows into such columns.
+    turns a frame of new rows into such columns. `knots` has each smooth's own.
     """
 
     title: str
     variables: tuple[str, ...]
     derive: Callable[[Any], Any]
+    knots: Sequence[Mapping[str, Floats]] = ()
 
 
 @dataclass(frozen=True)
@@ -144,7 +145,7 @@ def model_frame(source: Source) -> ModelFrame:
         terms=terms,
         evaluator=evaluator,
         parametric=learn_parametric(terms, evaluator),
-        smooths=_smooths(terms, evaluator, source.knots or {}),
+        smooths=_smooths(terms, evaluator, source),
         response=response,
         weights=weights[used] * response.trials,
         offset=offset[used] + _formula_offset(terms.offsets, evaluator),
@@ -162,7 +163,11 @@ def by_appearance(value: Value) -> Ints:
     return np.asarray(pd.factorize(value.codes if isinstance(value, Factor) else value)[0])
 
 
-def _smooths(terms: Terms, evaluator: Evaluator, given: Mapping[str, Any]) -> tuple[Smooth, ...]:
+def _smooths(terms: Terms, evaluator: Evaluator, source: Source) -> tuple[Smooth, ...]:
+    if source.origin and source.origin.knots:
+        own = zip(terms.smooths, source.origin.knots, strict=True)
+        return tuple(learn_smooth(call, evaluator, knots) for call, knots in own)
+    given = source.knots or {}
     try:
         knots = {name: np.array(values, np.float64, ndmin=1) for name, values in given.items()}
     except (AttributeError, TypeError, ValueError):

@@ -85,11 +85,23 @@ plain <- function(frame) lapply(frame, function(v) {
   if (is.factor(v) || is.logical(v)) v else if (is.matrix(v)) matrix(as.numeric(v), nrow(v)) else as.numeric(v)
 })
 
+BASES <- c(tprs.smooth = "tp", cr.smooth = "cr", cyclic.smooth = "cc", pspline.smooth = "ps", random.effect = "re")
+
+# The knots of each of a margin's variables.
+knots_of <- function(margin) {
+  knots <- if (is.null(margin$Xu)) cbind(c(margin$xp, margin$knots)) else sweep(margin$Xu, 2, margin$shift, "+")
+  lapply(seq_along(margin$term), function(j) if (length(knots)) as.numeric(knots[, j]))
+}
+
 describe_fit <- function(fit) {
   if (!inherits(fit, "lm") || inherits(fit, c("mlm", "rlm")) || is.null(fit$model) || is.list(fit$formula)) {
     stop("it must be a fit with one linear predictor from gam, bam, glm or lm, with its model frame")
   }
   if (!is.null(fit$AR1.rho) && fit$AR1.rho != 0) stop("its errors are autocorrelated (rho)")
+  if (inherits(fit, "glm") && is.null(fit$y)) stop("it was fitted with y = FALSE")
+  if (any(vapply(fit$contrasts, function(m) is.matrix(m) && ncol(m) < nrow(m) - 1, NA))) {
+    stop("a factor has fewer contrasts than its levels allow")
+  }
   text <- function(e) paste(deparse(e, 500L, control = NULL), collapse = " ")
   formula <- stats::formula(fit)
   frame <- fit$model
@@ -100,26 +112,43 @@ describe_fit <- function(fit) {
   labels <- attr(parametric, "term.labels")
   all <- stats::terms(formula, specials = c("s", "te", "ti", "t2"), data = frame)
   calls <- as.list(attr(all, "variables"))[1 + sort(unlist(attr(all, "specials")))]
+  # A call's arguments may have changed their values since the fit, so those come from the fit.
+  smooths <- list()
+  remaining <- fit$smooth
+  for (call in calls) {
+    arguments <- as.list(call)[-1]
+    keywords <- if (is.null(names(arguments))) rep("", length(arguments)) else names(arguments)
+    is_variable <- keywords %in% c("", "by")
+    smooth <- remaining[[1]]
+    by <- if (!is.null(smooth$by.level)) frame[[smooth$by]]
+    remaining <- remaining[-seq_len(if (is.null(by)) 1 else nlevels(by) - is.ordered(by))]
+    margins <- if (is.null(smooth$margin)) list(smooth) else smooth$margin
+    options <- lapply(arguments[!is_variable], text)
+    fitted <- list(
+      k = sapply(margins, `[[`, "bs.dim"),
+      m = lapply(margins, function(m) if (all(m$p.order %in% c(0, NA))) NA else m$p.order),
+      fx = if (is.null(smooth$margin)) smooth$fixed else smooth$fx,
+      bs = BASES[vapply(margins, function(m) class(m)[1], "")]
+    )
+    if (anyNA(fitted$bs)) fitted$bs <- NULL
+    computed <- names(Filter(function(e) length(all.vars(e)), arguments[!is_variable]))
+    for (name in intersect(computed, names(fitted))) options[[name]] <- text(fitted[[name]])
+    smooths <- c(smooths, list(list(
+      fun = text(call[[1]]), keywords = keywords[is_variable], options = options,
+      variables = vapply(arguments[is_variable], column, ""),
+      knots = if (!is.null(fit$call$knots)) do.call(c, lapply(margins, knots_of))
+    )))
+  }
   family <- stats::family(fit)
   kind <- sub("[(].*", "", family$family)
   list(
     title = text(formula), columns = plain(frame), response = names(frame)[1],
-    y = as.numeric(if (inherits(fit, "glm") && !is.null(fit$y)) fit$y else frame[[1]]),
+    y = as.numeric(if (inherits(fit, "glm")) fit$y else frame[[1]]),
     weights = if (inherits(fit, "glm")) fit$prior.weights else fit$weights,
     dropped = as.integer(fit$na.action), intercept = attr(parametric, "intercept") == 1,
     terms = lapply(labels, function(l) vapply(variables[attr(parametric, "factors")[, l] > 0], column, "")),
     offsets = names(frame)[attr(stats::terms(frame), "offset")],
-    smooths = lapply(calls, function(call) {
-      arguments <- as.list(call)[-1]
-      keywords <- if (is.null(names(arguments))) rep("", length(arguments)) else names(arguments)
-      is_variable <- keywords %in% c("", "by")
-      list(
-        fun = text(call[[1]]), keywords = keywords[is_variable],
-        variables = vapply(arguments[is_variable], column, ""),
-        options = lapply(arguments[!is_variable], function(e) text(eval(e, environment(formula))))
-      )
-    }),
-    knots = if (!is.null(fit$call$knots)) as.list(eval(fit$call$knots, environment(formula))),
+    smooths = smooths,
     family = kind, link = family$link, variance = family$varfun,
     estimated = isTRUE(family$n.theta > 0) || inherits(fit, "negbin"),
     shape = switch(kind, "Negative Binomial" = 1 / (family$variance(1) - 1), Tweedie = log2(family$variance(2)))

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from semifit.arrays import Floats
 from semifit.errors import DataError, SemifitError
 from semifit.formula.family import as_family
 from semifit.formula.frame import Origin, Source, model_frame
 from semifit.formula.syntax import variable
 from semifit.formula.table import Table, to_pandas
+from semifit.formula.terms import expand
 from semifit.interop import restate
 
 _FAMILIES = {
@@ -41,7 +43,8 @@ def read(model: Any, data: Any, weights: Any = None, offset: Any = None) -> Sour
     trials = getattr(model.distribution, "levels", 1)
     left = variable(response).text
     left = left if trials == 1 else f"cbind({left}, {trials} - {left})"
-    terms = [_term(term, names) for term in model.terms if not term.isintercept]
+    used = [term for term in model.terms if not term.isintercept]
+    terms = [_term(term, names) for term in used]
     # pygam's splines and factors hold the constant, unless they multiply something.
     constant = any(
         t.isintercept or (t.info["term_type"] != "linear_term" and t.by is None)
@@ -64,7 +67,15 @@ def read(model: Any, data: Any, weights: Any = None, offset: Any = None) -> Sour
                 f"To test other data, state the formula: {text}"
             )
     title = f"pygam {type(model).__name__}: {text}"
-    return replace(source, origin=Origin(title, compiled.predictors, partial(_named, names)))
+    periods = {text: _periods(term, names) for text, term in zip(terms, used, strict=True)}
+    knots = [each for text, each in periods.items() if expand(f"{left} ~ {text}", []).smooths]
+    return replace(source, origin=Origin(title, compiled.predictors, partial(_named, names), knots))
+
+
+def _periods(term: Any, names: list[str]) -> dict[str, Floats]:
+    parts = list(term) if term.istensor else [term]
+    cyclic = (part for part in parts if getattr(part, "basis", "") == "cp")
+    return {names[part.feature]: np.array(part.edge_knots_, np.float64) for part in cyclic}
 
 
 def _frame(data: Any, count: int) -> pd.DataFrame:

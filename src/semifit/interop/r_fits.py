@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from semifit.arrays import Floats
 from semifit.errors import SemifitError
 from semifit.formula.family import as_family
 from semifit.formula.frame import Origin, Source
@@ -34,24 +35,24 @@ def read(fit: Any, data: Any) -> Source:
         | variables
         | _split({name: frame[name] for name in found["offsets"]})
     )
+    knots = [_knots(smooth) for smooth in found["smooths"]]
     per_row = {"weights": found["weights"], "offset": frame.get("(offset)")}
     return Source(
         restate.formula(response, bool(found["intercept"][0]), terms),
         restate.table(columns, used, n, data),
         as_family(_family(found)),
         **{k: restate.spread(v, used, n).to_numpy() for k, v in per_row.items() if v is not None},
-        knots={k: v for k, v in (found["knots"] or {}).items() if k in variables},
-        origin=Origin(f"R: {found['title'][0]}", tuple(variables), partial(_derive, held)),
+        origin=Origin(f"R: {found['title'][0]}", tuple(variables), partial(_derive, held), knots),
     )
 
 
 def _split(frame: dict[str, Any]) -> dict[str, Any]:
-    """A matrix, as `poly` makes, becomes one column for each of its own, under R's names."""
+    """A matrix, as `poly` makes, becomes one column for each of its own."""
     columns = {}
     for name, values in frame.items():
         parts = list(values.T) if values.ndim == 2 else [values]
         for j, part in enumerate(parts):
-            columns[restate.label(name) + str(j + 1) * (len(parts) > 1)] = part
+            columns[restate.label(name) + f"[,{j + 1}]" * (len(parts) > 1)] = part
     return columns
 
 
@@ -64,6 +65,14 @@ def _smooth(smooth: dict[str, Any], frame: dict[str, Any]) -> str:
             arguments.append(f"{keyword} = " * bool(keyword) + restate.symbol(name))
     arguments += [f"{key} = {text}" for key, (text,) in (smooth["options"] or {}).items()]
     return f"{smooth['fun'][0]}({', '.join(arguments)})"
+
+
+def _knots(smooth: dict[str, Any]) -> dict[str, Floats]:
+    names = (
+        name for key, name in zip(smooth["keywords"], smooth["variables"], strict=True) if not key
+    )
+    placed = zip(names, smooth["knots"] or (), strict=False)
+    return {restate.label(name): values for name, values in placed if values is not None}
 
 
 def _family(found: dict[str, Any]) -> str:
@@ -82,4 +91,5 @@ def _derive(fit: r_session.Held, newdata: Any) -> dict[str, Any]:
     table = Table(newdata)
     needed = r_session.call("needs", fit, doing="read the model")
     data = table.columns(name for name in needed if name in table.names)[0]
-    return _split(r_session.call("new_frame", fit, data, doing="evaluate the new rows"))
+    frame = r_session.call("new_frame", fit, data, doing="evaluate the new rows") if data else {}
+    return _split(frame) | {"(row)": np.arange(table.n)}

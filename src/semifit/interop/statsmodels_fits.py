@@ -1,7 +1,7 @@
 """A statsmodels fit, read from its matrices, since its formulas have Python's meaning."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,8 @@ def read(fit: Any, data: Any) -> Source:
     if np.ndim(model.endog) != 1:
         raise DataError(f"The {kind} model has several responses. Fit one at a time.")
     family = as_family(_FAMILIES[kind] or model.family)
+    if family.known_scale and family.name != "nb" and getattr(fit, "scale", 1) != 1:
+        family = replace(family, quasi=True)
     used, n = _rows(model)
     linear, smooths = _Linear.of(model), _smooths(model)
     columns = linear.columns(linear.matrix) | {name: x for name, (x, _) in smooths.items()}
@@ -54,11 +56,11 @@ def read(fit: Any, data: Any) -> Source:
     terms += [f"s({restate.symbol(name)}, bs='{bs}')" for name, (_, bs) in smooths.items()]
     text = restate.formula(response, None in linear.names or bool(smooths), terms)
     title = getattr(model, "formula", None) or f"{response} on {len(model.exog_names)} columns"
-    weights, offset = _weights(model, kind), _offset(model)
+    weights, offset, clusters = _weights(model, kind), _offset(model), _clusters(fit)
     per_row = {
         "weights": weights,
         "offset": offset,
-        "groups": _cells(model, family, columns, offset),
+        "groups": _cells(model, family, columns, offset) if clusters is None else clusters,
     }
     return Source(
         text,
@@ -88,6 +90,20 @@ def _offset(model: Any) -> Floats | None:
     parts = [getattr(model, name, None) for name in ("offset", "exposure")]
     given = [np.asarray(part, np.float64) for part in parts if part is not None]
     return np.broadcast_to(sum(given), len(model.endog)) if given else None
+
+
+def _clusters(fit: Any) -> Ints | None:
+    """A robust covariance can say that the rows are dependent."""
+    kind = str(getattr(fit, "cov_type", "")).lower()
+    if kind != "cluster" and not kind.startswith(("hac", "nw")):
+        return None
+    groups = fit.cov_kwds.get("groups")
+    if kind != "cluster" or np.shape(groups) != fit.model.endog.shape:
+        raise SemifitError(
+            f"The fit's covariance ({fit.cov_type}) allows for dependence beyond one set "
+            "of groups. Pass its `.model`, and mark independent blocks of rows with `groups=`."
+        )
+    return np.asarray(pd.factorize(np.asarray(groups))[0])
 
 
 def _cells(

@@ -19,7 +19,7 @@ from typing import TypeAlias
 import numpy as np
 
 from semifit.arrays import Floats
-from semifit.splines.quadratic import Point
+from semifit.splines.quadratic import Point, Quadratic
 
 
 @dataclass(frozen=True)
@@ -74,15 +74,22 @@ class Reml:
 
 @dataclass(frozen=True)
 class Gcv:
-    """n log(D / (n - edf)^2), or with a known scale Mallows' D / scale + 2 edf."""
+    """n log(D / (n - edf)^2), or with a known scale Mallows' D / scale + 2 edf.
+
+    The edf take the `expected` curvature, where that is not the loss's own.
+    """
 
     scale: float | None
     tilt: Tilt | None = None
+    expected: Quadratic | None = None
+
+    def _counted(self, point: Point) -> Floats:
+        return (Point(self.expected, point.log_smoothing) if self.expected else point).shrinkage
 
     def parts(self, point: Point) -> tuple[float, float]:
         """D and the edf."""
         deviance = point.minimum - point.penalty @ point.step[point.free :] ** 2
-        edf = len(point.step) - point.shrinkage.trace() + _tilted(self.tilt, point)
+        edf = len(point.step) - self._counted(point).trace() + _tilted(self.tilt, point)
         return max(float(deviance), 1e-13 * point.quadratic.total), float(edf)
 
     def value(self, point: Point) -> float:
@@ -101,9 +108,10 @@ class Gcv:
             2 * rough * u,
             4 * shrinkage * np.outer(u, rough) - 2 * kept * np.outer(rough, rough),
         )
-        trace = _assemble(
-            shares, -kept.diagonal() - a * rough, -2 * shrinkage * (kept + np.outer(a, rough))
-        )
+        counted = self._counted(point)
+        kept = counted - counted @ counted
+        coupling = -2 * (counted * kept + shrinkage * np.outer(a, rough))
+        trace = _assemble(shares, -kept.diagonal() - a * rough, coupling)
         if self.scale:
             return fit[0] / self.scale + 2 * trace[0], fit[1] / self.scale + 2 * trace[1]
         (deviance, edf), n = self.parts(point), point.quadratic.n

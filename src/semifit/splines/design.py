@@ -14,10 +14,12 @@ class Design:
     """`penalties` has a row for each smoothing parameter, and a column for each penalised column.
 
     The free columns have mean square one and are orthogonal, on the rows that it was built for.
+    `head_start` is added to the log smoothing parameters that a search begins from.
     """
 
     matrix: Floats
     penalties: Floats
+    head_start: Floats | float = 0.0
 
     @cached_property
     def n_free(self) -> int:

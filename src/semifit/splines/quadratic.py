@@ -67,7 +67,8 @@ def expand(
     design: Design, coefficients: Floats, weights: Floats, score: Floats, deviance: float
 ) -> Quadratic:
     """The loss to second order about `coefficients`, from each row's derivatives there."""
-    return _about(design, design.gram(weights), coefficients, weights, score, deviance)
+    about = _about(design, design.gram(weights), coefficients, weights, score, deviance)
+    return replace(about, n=len(weights))
 
 
 def least_squares(design: Design, target: Floats, weights: Floats) -> Quadratic:

@@ -66,7 +66,11 @@ def _range(quadratic: Quadratic) -> tuple[Floats, Floats, Floats]:
     strength = design.penalties / information
     middle = design.penalties.sum(axis=1) / ((strength > 0) @ information)
     weakest = strength.min(axis=1, where=strength > 0, initial=np.inf)
-    return -np.log(strength.max(axis=1)) - 12, -np.log(middle), 16 - np.log(weakest)
+    return (
+        -np.log(strength.max(axis=1)) - 12,
+        design.head_start - np.log(middle),
+        16 - np.log(weakest),
+    )
 
 
 def _newton_step(gradient: Floats, hessian: Floats) -> Floats:

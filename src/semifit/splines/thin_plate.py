@@ -67,9 +67,12 @@ def default_size(dimension: int, order: int) -> int:
 
 
 def thin_plate(x: Floats, k: int, order: int, knots: Floats | None) -> Marginal:
-    """mgcv's "tp". `k` rises to leave one penalised column, and falls to the number of knots."""
+    """mgcv's "tp". `k` rises to leave one penalised column, and falls to the number of points.
+
+    As in mgcv, fewer `knots` than `k` are not meant for this basis.
+    """
     dimension = x.shape[1]
-    if knots is None:
+    if knots is None or len(knots) < k:
         knots = thin_plate_knots(x, k)
     else:
         knots = distinct_values(knots)[:, None] if dimension == 1 else np.unique(knots, axis=0)
