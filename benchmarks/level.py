@@ -3,10 +3,9 @@
 import argparse
 
 import pandas as pd
-from scipy.stats import binomtest
 from sklearn.tree import DecisionTreeRegressor
 
-from benchmarks.study import header, pvalues, row
+from benchmarks.study import excessive, header, pvalues, row
 from benchmarks.true_models import TRUE_MODELS
 
 VARIANTS = {
@@ -29,17 +28,16 @@ def main() -> None:
     seeds, options = range(1000, 1000 + arguments.datasets), VARIANTS[arguments.variant]
 
     header("design", "n", "one split, 5%", "one split, 1%", "many, 5%", "many, 1%")
-    single, many, excessive = [], [], []
+    single, many, above = [], [], []
     for name in arguments.designs:
         design = TRUE_MODELS[name]
         single.append(pvalues(name, design, seeds, n_splits=1, **options))
         many.append(pvalues(name, design, seeds, **options))
         row(name, f"{len(design.draw(0)):,}", *rates(single[-1], many[-1]))
-        counts = [int((p <= 0.05).sum()) for p in (single[-1], many[-1])]
-        if binomtest(max(counts), len(seeds), 0.06, "greater").pvalue < 0.05:
-            excessive.append(name)
+        if any(excessive(p <= 0.05) for p in (single[-1], many[-1])):
+            above.append(name)
     row("pooled", "", *rates(pd.concat(single), pd.concat(many)))
-    print(f"\nSignificantly above 6%: {', '.join(excessive) or 'none'}")
+    print(f"\nSignificantly above 6%: {', '.join(above) or 'none'}")
 
 
 if __name__ == "__main__":

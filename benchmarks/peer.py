@@ -1,4 +1,4 @@
-"""dScoreTest, the authors' R package, run through Rscript."""
+"""The authors' R packages, run through Rscript."""
 
 import os
 import re
@@ -8,17 +8,19 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from benchmarks.design import Design
 
 RSCRIPT = os.environ.get("RSCRIPT", "Rscript")
-MISSING = "dScoreTest is not installed in R. Install it, or set RSCRIPT to an Rscript that has it."
+MISSING = "The peer is not installed in R. Install it, or set RSCRIPT to an Rscript that has it."
 
 
-def installed() -> bool:
-    """Whether R is here and has dScoreTest."""
-    command = [RSCRIPT, "-e", "library(dScoreTest)"]
+def installed(package: str = "dScoreTest") -> bool:
+    """Whether R is here and has the package."""
+    command = [RSCRIPT, "-e", f"library({package})"]
     return (
         bool(shutil.which(RSCRIPT)) and not subprocess.run(command, capture_output=True).returncode
     )
@@ -42,3 +44,16 @@ def run(design: Design, seeds: Sequence[int]) -> pd.DataFrame:
         output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     rows = [[float(word) for word in line.split()] for line in output.splitlines()]
     return pd.DataFrame(rows, columns=["statistic", "seconds"]).assign(seed=list(seeds))
+
+
+def multisplit(
+    job: str, matrices: Sequence[NDArray[np.float64]], *options: int
+) -> NDArray[np.float64]:
+    """One of multisplit.R's jobs: a row of numbers for each matrix."""
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [str(Path(folder, f"{i}.txt")) for i in range(len(matrices))]
+        for path, matrix in zip(paths, matrices, strict=True):
+            np.savetxt(path, matrix)
+        script = str(Path(__file__).with_name("multisplit.R"))
+        command = [RSCRIPT, script, job, *map(str, options), *paths]
+        return np.loadtxt(subprocess.check_output(command, text=True).splitlines(), ndmin=2)

@@ -8,6 +8,7 @@ SETS = {
     "airquality": ("datasets", "airquality"),
     "birthwt": ("MASS", "birthwt"),
     "chickweight": ("datasets", "ChickWeight"),
+    "faithful": ("datasets", "faithful"),
     "insurance": ("MASS", "Insurance"),
     "mcycle": ("MASS", "mcycle"),
     "nmes": ("AER", "NMES1988"),

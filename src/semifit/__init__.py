@@ -7,18 +7,32 @@ from semifit.errors import DataError, FormulaError, SemifitError, SemifitWarning
 from semifit.gof.api import gof_test
 from semifit.gof.result import GofResult
 from semifit.models import function_class, gam
+from semifit.multivariate.dip_test import dip_test
+from semifit.multivariate.mean import mean_test
+from semifit.multivariate.results import DipResult, MeanResult, UnimodalityResult
+from semifit.multivariate.unimodality import unimodality_test
+from semifit.randomised.api import multisplit
+from semifit.randomised.result import MultisplitResult
 
 __version__ = "0.2.0"
 __all__ = [
     "DataError",
+    "DipResult",
     "FormulaError",
     "FunctionClass",
     "GamFit",
     "GofResult",
+    "MeanResult",
+    "MultisplitResult",
     "SemifitError",
     "SemifitWarning",
+    "UnimodalityResult",
+    "dip_test",
     "function_class",
     "gam",
     "gof_test",
+    "mean_test",
+    "multisplit",
     "r",
+    "unimodality_test",
 ]

@@ -7,3 +7,6 @@ COLUMNS = 3_000
 ORDERED_LEVELS = 40
 COVARIATES = 500
 SPLITS = 10_000
+SUBSAMPLES = 100_000
+# Splits times subsamples: the statistics that are held at once.
+RESAMPLED = 100_000_000

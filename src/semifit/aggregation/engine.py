@@ -1,17 +1,12 @@
-"""One p-value from many splits' statistics, each N(0, 1) under the null."""
+"""One p-value from many splits' statistics, each of a known law under the null hypothesis."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from semifit.aggregation.reference import (
-    Aggregator,
-    mean_bound,
-    mean_over_more_splits,
-    normal_pvalue,
-    rank_transform,
-)
+from semifit.aggregation.nulls import SMALLEST_PVALUE, Null
+from semifit.aggregation.reference import Aggregator, mean_over_more_splits
 from semifit.arrays import Floats
 
 # Resampling stops once this many replicates exceed the statistic (Besag and Clifford 1991):
@@ -32,59 +27,78 @@ class Verdict:
     bounded: bool = False
 
 
+@dataclass(frozen=True)
+class Rule:
+    """How statistics become a p-value. If `lazy`, replicates are drawn only while they matter."""
+
+    null: Null
+    aggregators: tuple[Aggregator, ...]
+    lazy: bool = True
+
+    @property
+    def choices(self) -> list[tuple[Aggregator, int]]:
+        """The test adapts to the best of these: each aggregator on each side."""
+        return [(each, side) for each in self.aggregators for side in self.null.sides]
+
+
 def only_means(aggregators: Sequence[Aggregator]) -> bool:
     """Whether replicates may use fewer splits than the observed data did."""
     return all(aggregator.is_mean for aggregator in aggregators)
 
 
 def aggregate(
-    observed: Floats,
-    batches: Iterable[Floats],
-    aggregators: Sequence[Aggregator],
-    tie_breaker: np.random.Generator | None = None,
+    observed: Floats, batches: Iterable[Floats], rule: Rule, adjust: Callable[[Floats], Floats]
 ) -> Verdict:
-    """Refer `observed`, shape (splits, ways), to batches of replicates, drawn only as needed.
+    """Refer `observed`, shape (splits, ways), to batches of replicates. NaN is left out.
 
-    Replicates from subsamples do not obey the null hypothesis, and only their ranks are used:
-    pass a `tie_breaker` for those.
+    `adjust` makes all the replicates so far obey the null hypothesis.
     """
-    mean = float(observed.mean())
     if observed.size == 1:
-        return Verdict(mean, normal_pvalue(mean), "none", np.empty(0))
-    # Choosing among several aggregators costs at most a factor of their number.
-    bound = mean_bound(mean) * len(aggregators) if any(a.is_mean for a in aggregators) else 1.0
-    verdict = Verdict(mean, bound, "mean", np.empty(0), bounded=True)
-    if bound <= _CLEAR_CASE:
-        return verdict
+        return Verdict(
+            observed.item(), float(rule.null.pvalue(observed.item())), "none", np.empty(0)
+        )
+    verdict = bound = _bound(observed, rule)
+    if rule.lazy and bound.pvalue <= _CLEAR_CASE:
+        return bound
     drawn = []
     for batch in batches:
         drawn.append(batch)
-        replicates = np.concatenate(drawn)
-        if tie_breaker is not None:
-            replicates = rank_transform(replicates, tie_breaker)
-        # The observed statistics have mean 0 in the limit, so a reference below it is not trusted.
-        replicates -= min(replicates.mean(), 0)
-        verdict = _refer(observed, replicates, aggregators)
-        if verdict.pvalue * len(verdict.null_distribution) >= _ENOUGH_EXCEEDANCES:
+        verdict = _refer(observed, adjust(np.concatenate(drawn)), rule)
+        if rule.lazy and verdict.pvalue * len(verdict.null_distribution) >= _ENOUGH_EXCEEDANCES:
             break
-    return replace(verdict, pvalue=bound, bounded=True) if bound < verdict.pvalue else verdict
+    if bound.pvalue < verdict.pvalue:
+        return replace(verdict, pvalue=bound.pvalue, bounded=True)
+    return verdict
 
 
-def _refer(observed: Floats, replicates: Floats, aggregators: Sequence[Aggregator]) -> Verdict:
-    """With several aggregators, each becomes its own tail probability, and the smallest counts."""
-    columns = []
-    for aggregator in aggregators:
+def _bound(observed: Floats, rule: Rule) -> Verdict:
+    """A p-value that holds whatever the dependence, if the mean is among the aggregators.
+
+    Choosing among several costs at most a factor of their number.
+    """
+    mean, pvalue = float(np.nanmean(observed)), 1.0
+    if any(aggregator.is_mean for aggregator in rule.aggregators):
+        pvalue = len(rule.choices) * min(rule.null.mean_bound(mean, s) for s in rule.null.sides)
+    return Verdict(mean, max(pvalue, SMALLEST_PVALUE), "mean", np.empty(0), bounded=True)
+
+
+def _refer(observed: Floats, replicates: Floats, rule: Rule) -> Verdict:
+    """Each choice becomes its own tail probability, and the smallest of those is calibrated."""
+    replicates = replicates[~np.isnan(replicates).all(axis=(1, 2))]
+    values = {}
+    for aggregator in rule.aggregators:
         if replicates.shape[1] < len(observed):
             reference = mean_over_more_splits(replicates, len(observed))
         else:
             reference = aggregator(replicates)
-        columns.append(np.concatenate([aggregator(observed[None]), reference]))
-    at_least = np.array([len(c) - np.searchsorted(np.sort(c), c) for c in columns])
-    smallest, best = at_least.min(axis=0), int(at_least[:, 0].argmin())
+        values[aggregator] = np.concatenate([aggregator(observed[None]), reference])
+    signed = [side * values[aggregator] for aggregator, side in rule.choices]
+    at_least = np.array([len(c) - np.searchsorted(np.sort(c), c) for c in signed])
+    smallest, best = at_least.min(axis=0), rule.choices[at_least[:, 0].argmin()][0]
     return Verdict(
-        statistic=float(columns[best][0]),
+        statistic=float(values[best][0]),
         pvalue=float(np.mean(smallest <= smallest[0])),
-        aggregator=aggregators[best].name,
-        null_distribution=columns[best][1:],
+        aggregator=best.name,
+        null_distribution=values[best][1:],
         bounded=bool(smallest[0] == 1),
     )

@@ -9,37 +9,38 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import erfcx, ndtr, ndtri
 
+from semifit.aggregation.nulls import Null
 from semifit.arrays import Floats
 from semifit.errors import SemifitError
 
 _NAMED: dict[str, Callable[..., Any]] = {
-    "mean": np.mean,
-    "median": np.median,
-    "min": np.min,
-    "max": np.max,
+    "mean": np.nanmean,
+    "median": np.nanmedian,
+    "min": np.nanmin,
+    "max": np.nanmax,
 }
-SMALLEST_PVALUE = float(np.finfo(np.float64).tiny)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Aggregator:
-    """A symmetric function of one replicate's statistics. Large values are evidence."""
+    """A symmetric function of one replicate's statistics. It is given no NaN."""
 
     name: str
     function: Callable[..., Any]
 
     @property
     def is_mean(self) -> bool:
-        return self.function is np.mean
+        return self.function in (np.mean, np.nanmean)
 
     def __call__(self, statistics: Floats) -> Floats:
         rows = statistics.reshape(len(statistics), -1)
         if self.function in _NAMED.values():
             return np.asarray(self.function(rows, axis=1))
-        values = np.array([self.function(row) for row in rows], dtype=np.float64)
+        try:
+            values = np.array([self.function(row[~np.isnan(row)]) for row in rows], np.float64)
+        except Exception as error:
+            raise SemifitError(f"The aggregator `{self.name}` failed: {error!r}") from error
         if values.ndim != 1 or np.isnan(values).any():
             raise SemifitError(f"The aggregator `{self.name}` must return one number, not NaN.")
         return values
@@ -61,12 +62,12 @@ def as_aggregators(aggregate: Any) -> tuple[Aggregator, ...]:
     )
 
 
-def rank_transform(statistics: Floats, rng: np.random.Generator) -> Floats:
-    """Normal scores of the ranks over the whole array, with ties broken at random."""
-    shuffle = rng.permutation(statistics.size)
+def rank_transform(statistics: Floats, null: Null, rng: np.random.Generator) -> Floats:
+    """The null's quantiles at the ranks over the whole array, with ties broken at random."""
+    shuffle = rng.permutation(np.flatnonzero(~np.isnan(statistics)))
     order = shuffle[np.argsort(statistics.ravel()[shuffle], kind="stable")]
-    scores = np.empty(statistics.size)
-    scores[order] = ndtri((np.arange(statistics.size) + 0.5) / statistics.size)
+    scores = np.full(statistics.size, np.nan)
+    scores[order] = null.quantile((np.arange(len(order)) + 0.5) / len(order))
     return scores.reshape(statistics.shape)
 
 
@@ -81,18 +82,3 @@ def mean_over_more_splits(statistics: Floats, n_splits: int) -> Floats:
     common = max(means.var(ddof=1) - within / used, 0)
     ratio = (common + within / n_splits) / (common + within / used + 1e-300)
     return np.asarray(means.mean() + (means - means.mean()) * np.sqrt(ratio))
-
-
-def normal_pvalue(statistic: float) -> float:
-    return max(float(ndtr(-statistic)), SMALLEST_PVALUE)
-
-
-def mean_bound(mean: float) -> float:
-    """The largest P(S >= mean) for a mean S of N(0, 1) statistics, whatever their dependence.
-
-    It is the p at which the normal's expected shortfall, phi(z_p) / p, equals `mean`.
-    """
-    if mean < 1e-3:
-        return 1.0
-    z = brentq(lambda z: np.sqrt(2 / np.pi) / erfcx(z / np.sqrt(2)) - mean, -10, mean + 1)
-    return normal_pvalue(z)

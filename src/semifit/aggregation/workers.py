@@ -1,12 +1,13 @@
 """Tasks run through joblib, with a progress bar once a call has proved long."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
 from tqdm import tqdm
 
 from semifit.errors import SemifitError
@@ -18,36 +19,60 @@ _SECONDS_BEFORE_BAR = 3.0
 
 @dataclass(frozen=True)
 class Workers:
+    """`fetch()` gives, on any worker, the object that all tasks share."""
+
+    shared: Any
+    fetch: Callable[[], Any]
     parallel: Any
     bar: Any
 
     def map(
         self, function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]]
     ) -> list[Result]:
-        """`function(*task)` for each task, in order. The tasks count equally on the bar."""
+        """`function(shared, *task)` for each task, in order. The tasks count equally on the bar."""
         if len(tasks) == 1:
-            return [function(*tasks[0])]
+            return [function(self.shared, *tasks[0])]
         self.bar.total = self.bar.n + len(tasks)
         results = []
-        for result in self.parallel(delayed(_run)(function, task) for task in tasks):
+        for result in self.parallel(delayed(_run)(function, self.fetch, task) for task in tasks):
             results.append(result)
             self.bar.update()
         return results
 
 
-def _run(function: Callable[..., Result], task: tuple[Any, ...]) -> Result:
+@dataclass(frozen=True)
+class _Carried:
+    """The shared object, travelling with each task."""
+
+    shared: Any
+
+    def __call__(self) -> Any:
+        return self.shared
+
+
+def _run(
+    function: Callable[..., Result], fetch: Callable[[], Any], task: tuple[Any, ...]
+) -> Result:
     with one_blas_thread():
-        return function(*task)
+        return function(fetch(), *task)
 
 
 @contextmanager
-def workers(n_jobs: int | None, progress: bool | None) -> Iterator[Workers]:
-    """Threads, unless `joblib.parallel_config` names another backend."""
+def workers(
+    shared: Any, n_jobs: int | None, progress: bool | None, prefer: str = "threads"
+) -> Iterator[Workers]:
+    """Threads or processes as preferred, unless `joblib.parallel_config` names a backend."""
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise SemifitError(f"`n_jobs` must be a whole number other than 0; got {n_jobs!r}.")
-    parallel = Parallel(effective_n_jobs(n_jobs), prefer="threads", return_as="generator")
-    delay = 0 if progress else _SECONDS_BEFORE_BAR
-    with tqdm(
-        desc="semifit", unit="task", leave=False, delay=delay, disable=progress is False
-    ) as bar:
-        yield Workers(parallel, bar)
+    with ExitStack() as stack:
+        stack.enter_context(one_blas_thread())
+        fetch: Callable[[], Any] = _Carried(shared)
+        client = getattr(get_active_backend(prefer=prefer)[0], "client", None)
+        if client is not None and n_jobs != 1:
+            from semifit.aggregation.cluster import on_every_worker
+
+            fetch = stack.enter_context(on_every_worker(client, shared))
+        parallel = Parallel(n_jobs, prefer=prefer, return_as="generator")
+        delay = 0 if progress else _SECONDS_BEFORE_BAR
+        bar = tqdm(desc="semifit", unit="task", leave=False, delay=delay, disable=progress is False)
+        yield Workers(shared, fetch, parallel, stack.enter_context(bar))

@@ -4,6 +4,7 @@ Each takes R's argument names. One that learns from the data (a centre, a set of
 `memory`, a dict that it fills on the training rows and reads on new ones.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -48,7 +49,7 @@ def sequence(start: Floats, to: Floats, by: Any = None, length_out: Any = None) 
     return np.asarray(start + step * np.arange(count))
 
 
-def _log(x: Floats, base: Any = np.e) -> Value:
+def _log(x: Floats, base: Any = math.e) -> Value:
     return np.asarray(np.log(x) / np.log(base))
 
 

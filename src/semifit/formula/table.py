@@ -61,14 +61,15 @@ class Table:
 
     def argument(self, given: Any, name: str) -> tuple[Value, Bools]:
         """An argument that is a column's name, or one value for each row."""
-        return _read(self._given(given, name), given if isinstance(given, str) else name)
+        return _read(self.given(given, name), given if isinstance(given, str) else name)
 
     def labels(self, given: Any, name: str) -> tuple[Value, Bools]:
         """Such an argument as codes. Long integer identifiers would not survive as floats."""
-        codes = pd.factorize(self._given(given, name))[0]
+        codes = pd.factorize(self.given(given, name))[0]
         return codes, codes < 0
 
-    def _given(self, given: Any, name: str) -> pd.Series:
+    def given(self, given: Any, name: str) -> pd.Series:
+        """Such an argument as it stands."""
         if isinstance(given, str):
             return self._series(given)
         if isinstance(given, list | tuple):

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from semifit.aggregation import engine as aggregation
+from semifit.aggregation.engine import Verdict, aggregate
+from semifit.aggregation.options import share_of, subsample_size
 from semifit.aggregation.sampling import as_seed
+from semifit.aggregation.subsampling import calibrate, subsampled
 from semifit.aggregation.workers import Workers, workers
 from semifit.arrays import Floats
 from semifit.classes.growth import starting_space
@@ -14,7 +16,7 @@ from semifit.errors import DataError
 from semifit.gof.checks import check_size, warn_of_repeats
 from semifit.gof.covariates import hunted_covariates
 from semifit.gof.coverage import covered_sets, holds_everything
-from semifit.gof.hypothesis import describe
+from semifit.gof.hypothesis import Hypothesis, describe
 from semifit.gof.null_fit import fit_null, fitted_by
 from semifit.gof.plan import Call, Plan, make_plan
 from semifit.gof.replicates import Splitter
@@ -118,23 +120,11 @@ def gof_test(
 
 
 def run_test(call: Call, n_jobs: int | None, progress: bool | None) -> GofResult:
-    frame, plan = call.null.frame, call.plan
+    plan = call.plan
+    with one_blas_thread():
+        hypothesis, splitter = _prepare(call)
     # R runs only on the thread that started it.
-    with one_blas_thread(), workers(1 if plan.in_r else n_jobs, progress) as pool:
-        space, seen = starting_space(frame), hunted_covariates(frame)
-        check_size(space)
-        covered = covered_sets(space)
-        if holds_everything(space, seen, covered):
-            raise DataError(
-                "Nothing to test: the model already holds every function of its covariates "
-                f"({', '.join(frame.covariates) or 'it has none'}). To look for effects of other "
-                "variables, name them all in `covariates=`."
-            )
-        warn_of_repeats(frame, seen)
-        grown = fit_null(space, seen)
-        fit = fitted_by(call.null.engine, grown)
-        null = standardise(fit)
-        splitter = Splitter(null, plan.hunter(hunting_task(fit, null, seen, covered)), call.seed)
+    with workers(splitter, 1 if plan.in_r else n_jobs, progress) as pool:
         if plan.n_splits == 1:
             shown = [next(splitter.outcomes(0))]
             observed: Floats = shown[0].statistics[None]
@@ -143,14 +133,35 @@ def run_test(call: Call, n_jobs: int | None, progress: bool | None) -> GofResult
             typical = np.abs(observed.mean(axis=1) - observed.mean()).argmin()
             shown = list(splitter.outcomes(int(typical)))
         verdict = _calibrate(observed, splitter, plan, pool)
-    return build_result(describe(grown), call, observed, verdict, shown)
+    return build_result(hypothesis, call, observed, verdict, shown)
 
 
-def _calibrate(
-    observed: Floats, splitter: Splitter, plan: Plan, pool: Workers
-) -> aggregation.Verdict:
-    if plan.calibration == "subsample":
-        batches = splitter.subsampled(plan.replicate_splits, plan.batches, pool)
-        return aggregation.aggregate(observed, batches, plan.aggregators, splitter.tie_breaker())
+def _prepare(call: Call) -> tuple[Hypothesis, Splitter]:
+    """Check the data, fit the null and set up the hunter."""
+    frame = call.null.frame
+    space, seen = starting_space(frame), hunted_covariates(frame)
+    check_size(space)
+    covered = covered_sets(space)
+    if holds_everything(space, seen, covered):
+        raise DataError(
+            "Nothing to test: the model already holds every function of its covariates "
+            f"({', '.join(frame.covariates) or 'it has none'}). To look for effects of other "
+            "variables, name them all in `covariates=`."
+        )
+    warn_of_repeats(frame, seen)
+    grown = fit_null(space, seen)
+    fit = fitted_by(call.null.engine, grown)
+    null = standardise(fit)
+    hunter = call.plan.hunter(hunting_task(fit, null, seen, covered))
+    return describe(grown), Splitter(null, hunter, call.seed)
+
+
+def _calibrate(observed: Floats, splitter: Splitter, plan: Plan, pool: Workers) -> Verdict:
+    if plan.calibration == "subsample" and plan.n_splits > 1:
+        size = subsample_size(plan.subsample_size, splitter.units, 2, share_of(splitter.units, 2))
+        splitter.check_subsamples(size)
+        batches = subsampled(pool, size, plan.replicate_splits, plan.batches, splitter.seed)
+        return calibrate(observed, batches, plan.rule, splitter.seed)
     batches = splitter.flipped(plan.replicate_splits, plan.batches, pool)
-    return aggregation.aggregate(observed, batches, plan.aggregators)
+    # The observed statistics have mean 0 in the limit, so a reference below it is not trusted.
+    return aggregate(observed, batches, plan.rule, lambda drawn: drawn - drawn.mean().clip(max=0))

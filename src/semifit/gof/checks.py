@@ -60,7 +60,7 @@ def warn_of_repeats(frame: ModelFrame, covariates: Covariates) -> None:
             "takes rows to be independent, so copies make it reject too often. Drop them, or "
             "mark them with `groups=`.",
             SemifitWarning,
-            stacklevel=4,
+            stacklevel=5,
         )
 
 

@@ -18,7 +18,6 @@ class Hypothesis:
     covariates: tuple[str, ...]
     basis_sizes: tuple[tuple[str, tuple[int, ...]], ...]
     aliased: tuple[str, ...]
-    n_used: int
     usage: str
 
 
@@ -48,7 +47,6 @@ def describe(fit: OpenFit) -> Hypothesis:
             (t.smooth.label, t.sizes) for t in space.terms if t.smooth.margins[0].basis != "re"
         ),
         aliased=tuple(name for name in space.aliased if "(unpenalised part" not in name),
-        n_used=frame.n,
         usage=frame.usage,
     )
 

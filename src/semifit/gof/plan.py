@@ -3,19 +3,16 @@
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from semifit import limits
-from semifit.aggregation.engine import only_means
-from semifit.aggregation.reference import Aggregator, as_aggregators
+from semifit.aggregation.engine import Rule, only_means
+from semifit.aggregation.nulls import NORMAL
+from semifit.aggregation.options import as_calibration, split_count
+from semifit.aggregation.reference import as_aggregators
 from semifit.classes.spline_class import SplineClass
-from semifit.errors import SemifitError
 from semifit.interop.grf import Grf
 from semifit.learners.portfolio import Portfolio
 from semifit.learners.regressor import Regressor, weight_keyword
 from semifit.learners.task import Hunter, Task
 
-_CALIBRATIONS = ("multiplier", "subsample")
 # Averaging over splits lets each forest be small.
 _TREES_ONE_SPLIT, _TREES_MANY_SPLITS = 32, 6
 
@@ -40,7 +37,8 @@ class Plan:
     replicate_splits: int
     batches: tuple[int, ...]
     calibration: str
-    aggregators: tuple[Aggregator, ...]
+    rule: Rule
+    subsample_size: int | None = None
 
     @property
     def in_r(self) -> bool:
@@ -55,7 +53,7 @@ class Plan:
     def with_grf(self) -> "Plan":
         """The same splits, with as many replicates as a hunter in R can afford."""
         fewer = min(self.n_splits, _REGRESSOR.replicate_splits)
-        splits = fewer if only_means(self.aggregators) else self.n_splits
+        splits = fewer if only_means(self.rule.aggregators) else self.n_splits
         return replace(self, regressor="grf", replicate_splits=splits, batches=_REGRESSOR.batches)
 
     def hunter(self, task: Task) -> Hunter:
@@ -83,23 +81,14 @@ def make_plan(hunter: Any, n_splits: int | None, calibration: str | None, aggreg
         if not (isinstance(hunter, str) and hunter == "grf"):
             weight_keyword(hunter)  # refuses an unusable hunter before any fitting
         effort = _REGRESSOR
-    n_splits = effort.n_splits if n_splits is None else n_splits
-    if not isinstance(n_splits, int | np.integer) or not 1 <= n_splits <= limits.SPLITS:
-        raise SemifitError(
-            f"`n_splits` must be a whole number from 1 to the limit of {limits.SPLITS:,}; "
-            f"got {n_splits!r}."
-        )
-    if calibration not in (None, *_CALIBRATIONS):
-        raise SemifitError(
-            f'`calibration` must be "multiplier" or "subsample"; got {calibration!r}.'
-        )
-    aggregators, n_splits = as_aggregators(aggregate), int(n_splits)
+    n_splits = split_count(effort.n_splits if n_splits is None else n_splits)
+    aggregators = as_aggregators(aggregate)
     fewer = min(n_splits, max(effort.replicate_splits, n_splits // 4))
     return Plan(
         regressor=hunter,
         n_splits=n_splits,
         replicate_splits=fewer if only_means(aggregators) else n_splits,
         batches=effort.batches,
-        calibration=calibration or "multiplier",
-        aggregators=aggregators,
+        calibration=as_calibration(calibration),
+        rule=Rule(NORMAL, aggregators),
     )

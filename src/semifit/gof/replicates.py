@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from semifit.aggregation.sampling import stream
+from semifit.aggregation.sampling import Units, stream
 from semifit.aggregation.workers import Workers
 from semifit.arrays import Floats, Ints
 from semifit.errors import DataError, counted
@@ -15,7 +16,7 @@ from semifit.gof.working import Working
 from semifit.learners.task import Hunter
 
 # The first number in the path of each random stream.
-_OBSERVED, _SIGNS, _FLIPPED, _SUBSAMPLES, _SUBSAMPLED, _TIES = range(6)
+_OBSERVED, _SIGNS, _FLIPPED = range(3)
 # A task holds this many replicates, or fewer when they would pass this many residuals.
 _TASK_REPLICATES = 64
 _TASK_ENTRIES = 2**21
@@ -34,9 +35,13 @@ class Splitter:
         rng = stream(self.seed, _OBSERVED, split)
         return run_split(self.null, self.hunter, self.null.residuals[None], rng)
 
+    @property
+    def units(self) -> Units:
+        return self.null.units
+
     def observed(self, n_splits: int, workers: Workers) -> Floats:
         """Shape (splits, 2)."""
-        return np.array(workers.map(self._observed, [(split,) for split in range(n_splits)]))
+        return np.array(workers.map(Splitter._observed, [(split,) for split in range(n_splits)]))
 
     def flipped(
         self, n_splits: int, batches: tuple[int, ...], workers: Workers
@@ -46,60 +51,42 @@ class Splitter:
         A replicate keeps its signs in all its splits and hunts afresh in each. That is what
         reproduces the dependence between one split's hunt and another's test.
         """
-        n = len(self.null.residuals)
-        whole = Refit(np.arange(n), self.null.smoother, self.null.units, self.null.scale)
-        errors = whole.errors(self.null.residuals[None])
-        size = int(np.clip(_TASK_ENTRIES // n, 8, _TASK_REPLICATES))
+        size = int(np.clip(_TASK_ENTRIES // len(self.null.residuals), 8, _TASK_REPLICATES))
         for batch, total in enumerate(batches):
             tasks = [
-                (errors, min(size, total - start), (batch, start), split)
+                (min(size, total - start), (batch, start), split)
                 for start in range(0, total, size)
                 for split in range(n_splits)
             ]
-            results = workers.map(self._flipped, tasks)
+            results = workers.map(Splitter._flipped, tasks)
             starts = range(0, len(results), n_splits)
             yield np.concatenate([np.stack(results[i : i + n_splits], axis=1) for i in starts])
 
-    def subsampled(
-        self, n_splits: int, batches: tuple[int, ...], workers: Workers
-    ) -> Iterator[Floats]:
-        """Repeat the fit and every split on subsamples of the units."""
-        units = self.null.units
-        size = subsample_size(units.count)
-        if size < 10 or self.null.spare < 1 - 0.6 * size / units.count:
+    def check_subsamples(self, size: int) -> None:
+        if size < 10 or self.null.spare < 1 - 0.6 * size / self.units.count:
             raise DataError(
-                f"Subsamples of {counted(size, 'group' if units.grouped else 'row')} are too small "
-                "for this model. Use the default calibration."
+                f"Subsamples of {counted(size, 'group' if self.units.grouped else 'row')} are too "
+                "small for this model. Use the default calibration."
             )
-        for batch, total in enumerate(batches):
-            drawn = units.subsamples(size, total, stream(self.seed, _SUBSAMPLES, batch))
-            tasks = [(rows, n_splits, (batch, i)) for i, rows in enumerate(drawn)]
-            yield np.concatenate(workers.map(self._subsampled, tasks))
 
-    def tie_breaker(self) -> np.random.Generator:
-        return stream(self.seed, _TIES)
+    def on_subsample(self, rows: Ints, n_splits: int, rng: np.random.Generator) -> Floats:
+        """Repeat the fit and every split on those rows."""
+        null, hunter = self.null.on(rows), self.hunter.on(rows)
+        residuals = null.smoother.residuals(null.residuals[None])
+        return np.vstack([split_statistics(null, hunter, residuals, rng) for _ in range(n_splits)])
+
+    @cached_property
+    def _errors(self) -> Floats:
+        rows = np.arange(len(self.null.residuals))
+        whole = Refit(rows, self.null.smoother, self.units, self.null.scale)
+        return whole.errors(self.null.residuals[None])
 
     def _observed(self, split: int) -> list[float]:
         return [float(outcome.statistics[0]) for outcome in self.outcomes(split)]
 
-    def _flipped(self, errors: Floats, count: int, place: tuple[int, int], split: int) -> Floats:
+    def _flipped(self, count: int, place: tuple[int, int], split: int) -> Floats:
         units = self.null.units
         coins = stream(self.seed, _SIGNS, *place).integers(0, 2, (count, units.count), np.int8)
-        residuals = self.null.smoother.residuals(errors * (2 * coins - 1)[:, units.codes])
+        residuals = self.null.smoother.residuals(self._errors * (2 * coins - 1)[:, units.codes])
         rng = stream(self.seed, _FLIPPED, *place, split)
         return split_statistics(self.null, self.hunter, residuals, rng)
-
-    def _subsampled(self, rows: Ints, n_splits: int, place: tuple[int, int]) -> Floats:
-        null, hunter = self.null.on(rows), self.hunter.on(rows)
-        residuals = null.smoother.residuals(null.residuals[None])
-        rng = stream(self.seed, _SUBSAMPLED, *place)
-        splits = [split_statistics(null, hunter, residuals, rng) for _ in range(n_splits)]
-        return np.stack(splits, axis=1)
-
-
-def subsample_size(n: int) -> int:
-    """The published n / log n, but half the units while that is under 1,000.
-
-    Splits of a small subsample agree less than those of the whole, which narrows the reference.
-    """
-    return max(int(n / np.log(n)), min(n // 2, 1000))

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from semifit.aggregation.engine import Verdict
-from semifit.aggregation.reference import normal_pvalue
+from semifit.aggregation.nulls import NORMAL
+from semifit.aggregation.result import SplitResult, frozen, shared_fields
 from semifit.arrays import Floats, root_mean_square
-from semifit.errors import counted
 from semifit.gof.hypothesis import Hypothesis, crossed
 from semifit.gof.plan import Call
 from semifit.gof.split import Outcome
@@ -18,11 +18,9 @@ from semifit.summary import Summary, listed
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_RESAMPLING = {"multiplier": "sign-flip replicates", "subsample": "rank-transformed subsamples"}
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GofResult:
+class GofResult(SplitResult):
     """What `gof_test` found.
 
     Attributes
@@ -39,23 +37,16 @@ class GofResult:
         The aggregate's replicates. Empty for one split, and when the bound made them needless.
     direction, residuals : array
         The hunted direction and the standardised residuals on a typical split's testing rows.
+    nobs : int
+        The number of rows used.
     seed : int
         Pass it as `rng` to repeat the call.
     """
 
-    statistic: float
-    pvalue: float
-    bounded: bool
-    split_statistics: Floats
-    null_distribution: Floats
     direction: Floats
     residuals: Floats
     hypothesis: Hypothesis
     hunter: str
-    n_splits: int
-    aggregate: str
-    calibration: str
-    seed: int
     engine: str
     call: Call | None
 
@@ -63,25 +54,11 @@ class GofResult:
         """A pickle leaves out the call, with its data and the user's functions."""
         return vars(self) | {"call": None}
 
-    def __repr__(self) -> str:
-        return (
-            f"GofResult(statistic={self.statistic:.4g}, pvalue={self.pvalue:.4g}, nobs={self.nobs})"
-        )
-
-    @property
-    def nobs(self) -> int:
-        """The number of rows used."""
-        return self.hypothesis.n_used
-
     def summary(self) -> Summary:
         """The hypothesis, the rows, the evidence and how to repeat it, as text or notebook HTML."""
-        evidence = [("Statistic", self._statistic()), ("p-value", self._pvalue())]
-        if self.n_splits > 1:
-            evidence.append(("Single splits", self._spread()))
-        if self.engine != "native":
-            evidence.append(("Engine", self.engine))
-        evidence += [("Hunter", self.hunter), ("Seed", f"rng={self.seed} repeats this result")]
-        sections = (self._tested(), tuple(evidence), (("Conclusion", self._conclusion()),))
+        engine = [("Engine", self.engine)] * (self.engine != "native")
+        evidence = (*self._evidence(), *engine, ("Hunter", self.hunter), self._repeat())
+        sections = (self._tested(), evidence, (("Conclusion", self._conclusion()),))
         return Summary("Debiased score test of goodness of fit", sections)
 
     def plot(self, axes: Any = None) -> "Figure":
@@ -89,15 +66,12 @@ class GofResult:
 
         `axes` is a pair of matplotlib axes to draw on. The default is a new figure.
         """
-        from semifit.plots import gof
+        from semifit.plots.gof import direction_panel
+        from semifit.plots.reference import panels
 
-        formula = self.hypothesis.formula
-        figure, left, right = gof.two_panels(formula[:100] + "..." * (len(formula) > 100), axes)
-        title = f"p {'≤' if self.bounded else '='} {self.pvalue:.2g}"
-        gof.reference_panel(
-            left, self.statistic, self.split_statistics, self.null_distribution, title
-        )
-        gof.direction_panel(right, self.direction, self.residuals)
+        figure, (left, right) = panels(2, self.hypothesis.formula, axes)
+        self._draw_reference(left)
+        direction_panel(right, self.direction, self.residuals)
         return figure
 
     def _tested(self) -> tuple[tuple[str, str], ...]:
@@ -119,31 +93,6 @@ class GofResult:
             )
         return tuple(rows)
 
-    def _statistic(self) -> str:
-        if self.n_splits == 1:
-            return f"{self.statistic:.2f}, from one split"
-        splits = f"{self.n_splits:,} splits, each used both ways"
-        return f"{self.statistic:.2f}, the {self.aggregate} over {splits}"
-
-    def _pvalue(self) -> str:
-        replicates = f"{len(self.null_distribution):,} {_RESAMPLING[self.calibration]}"
-        if self.n_splits == 1:
-            return f"{self.pvalue:.2g}, from the standard normal"
-        if not self.bounded:
-            return f"{self.pvalue:.2g}, from {replicates}"
-        if len(self.null_distribution):
-            return f"at most {self.pvalue:.2g}: the statistic is beyond nearly all of {replicates}"
-        return f"at most {self.pvalue:.2g}, whatever the dependence between splits"
-
-    def _spread(self) -> str:
-        singles = self.split_statistics
-        low, middle, high = (normal_pvalue(t) for t in np.quantile(singles, [1, 0.5, 0]))
-        rejecting = sum(normal_pvalue(t) <= 0.05 for t in singles)
-        return (
-            f"p from {low:.2g} to {high:.2g}, median {middle:.2g}; "
-            f"{rejecting:,} of {counted(len(singles), 'hunt')} would reject alone at 5%"
-        )
-
     def _conclusion(self) -> str:
         if self.pvalue > 0.05:
             return (
@@ -164,29 +113,17 @@ def build_result(
     verdict: Verdict,
     shown: Sequence[Outcome],
 ) -> GofResult:
-    plan = call.plan
+    scaled = [way.direction / root_mean_square(way.direction) for way in shown]
     return GofResult(
-        statistic=verdict.statistic,
-        pvalue=verdict.pvalue,
-        bounded=verdict.bounded,
-        split_statistics=_frozen(observed),
-        null_distribution=_frozen(verdict.null_distribution),
-        direction=_frozen(
-            np.hstack([way.direction / root_mean_square(way.direction) for way in shown])
-        ),
-        residuals=_frozen(np.hstack([way.residuals for way in shown])),
-        hypothesis=hypothesis,
-        hunter=plan.hunter_name,
-        n_splits=plan.n_splits,
-        aggregate=verdict.aggregator,
-        calibration=plan.calibration,
+        **shared_fields(verdict, observed),
+        nobs=call.null.nobs,
+        calibration=call.plan.calibration,
         seed=call.seed,
+        null=NORMAL,
+        direction=frozen(np.hstack(scaled)),
+        residuals=frozen(np.hstack([way.residuals for way in shown])),
+        hypothesis=hypothesis,
+        hunter=call.plan.hunter_name,
         engine=call.null.engine.name,
         call=call,
     )
-
-
-def _frozen(values: Floats) -> Floats:
-    flat = values.astype(np.float64).ravel()
-    flat.setflags(write=False)
-    return flat

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 from semifit.errors import SemifitError
 from semifit.plots.effect import Effect
+from semifit.plots.reference import DATA
 
-_COLOUR = "#1f5f8b"
 _MOST_MARKS, _MOST_NAMED_LEVELS = 1500, 25
 
 
@@ -45,8 +45,8 @@ def _marks(effect: Effect) -> Any:
 
 def _curve(axes: Axes, effect: Effect, width: float) -> None:
     (x,), values, reach = effect.lines, effect.values, width * effect.errors
-    axes.fill_between(x, values - reach, values + reach, color=_COLOUR, alpha=0.2, linewidth=0)
-    axes.plot(x, values, color=_COLOUR)
+    axes.fill_between(x, values - reach, values + reach, color=DATA, alpha=0.2, linewidth=0)
+    axes.plot(x, values, color=DATA)
     (rug,) = _marks(effect)
     axes.plot(
         rug, 0 * rug + 0.015, "|", color="0.3", alpha=0.4, transform=axes.get_xaxis_transform()
@@ -76,7 +76,7 @@ def _levels(axes: Axes, effect: Effect, width: float) -> None:
         values,
         reach,
         fmt="o",
-        color=_COLOUR,
+        color=DATA,
         markersize=2 if many else 5,
         elinewidth=0.5 if many else 1.5,
     )

@@ -1,0 +1,57 @@
+"""Rank-transformed subsampling (Guo and Shah 2024), for anything that can split some rows."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+
+from semifit.aggregation import engine
+from semifit.aggregation.reference import rank_transform
+from semifit.aggregation.sampling import Units, stream
+from semifit.aggregation.workers import Workers
+from semifit.arrays import Floats, Ints
+
+# The first number in the path of each random stream. Procedures number their own from 0.
+_SUBSAMPLES, _TIES = 100, 101
+_MOST_PER_TASK = 8
+
+
+class Subsampled(Protocol):
+    """What the workers share."""
+
+    @property
+    def units(self) -> Units: ...
+
+    def on_subsample(self, rows: Ints, n_splits: int, rng: np.random.Generator) -> Floats:
+        """The statistics of that many random splits of those rows, shape (splits, ways)."""
+
+
+def subsampled(
+    pool: Workers, size: int, n_splits: int, batches: Sequence[int], seed: int
+) -> Iterator[Floats]:
+    """Batches of statistics on subsamples of `size` units, shape (subsamples, splits, ways).
+
+    Each task cuts one permutation into disjoint subsamples.
+    """
+    most = min(pool.shared.units.count // size, _MOST_PER_TASK)
+    for batch, total in enumerate(batches):
+        tasks = [
+            (size, min(most, total - start), n_splits, seed, (batch, start))
+            for start in range(0, total, most)
+        ]
+        yield np.concatenate(pool.map(_task, tasks))
+
+
+def _task(
+    shared: Subsampled, size: int, count: int, n_splits: int, seed: int, place: tuple[int, int]
+) -> Floats:
+    rng = stream(seed, _SUBSAMPLES, *place)
+    drawn = shared.units.subsamples(size, count, rng)
+    return np.array([shared.on_subsample(rows, n_splits, rng) for rows in drawn])
+
+
+def calibrate(observed: Floats, batches: Any, rule: engine.Rule, seed: int) -> engine.Verdict:
+    """Subsamples need not obey the null hypothesis, since only their ranks are used."""
+    ranked = partial(rank_transform, null=rule.null, rng=stream(seed, _TIES))
+    return engine.aggregate(observed, batches, rule, ranked)

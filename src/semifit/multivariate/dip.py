@@ -1,0 +1,94 @@
+"""Hartigan's dip, with p-values calibrated as by Cheng and Hall (1998).
+
+Under a unimodal density the dip's law depends, in the limit, only on n and on d = |f''| / f^3 at
+the mode. So it is referred to that of a Beta, normal or Student t sample with the same d.
+scripts/tabulate_dip.py tabulates those.
+"""
+
+from functools import cache, lru_cache
+from importlib import resources
+
+import numpy as np
+from diptest import dipstat
+from scipy.special import ndtr
+
+from semifit.aggregation.nulls import SMALLEST_PVALUE
+from semifit.arrays import Floats
+from semifit.multivariate import shape
+
+LEAST_ROWS = 8
+_FARTHEST_SCORE = 40.0
+
+
+def dips(samples: Floats) -> Floats:
+    """That of each row, which must be sorted."""
+    rows = np.ascontiguousarray(samples, np.float64)
+    return np.array([dipstat(row, sort_x=False) for row in rows])
+
+
+def dip_pvalues(samples: Floats) -> Floats:
+    """For each row, which must be sorted."""
+    scores, quantiles = reference(samples)
+    observed, rows = dips(samples), np.arange(len(samples))
+    above = (quantiles < observed[:, None]).sum(axis=1).clip(1, len(scores) - 1)
+    low, high = quantiles[rows, above - 1], quantiles[rows, above]
+    share = ((observed - low) / (high - low + 1e-300)).clip(0, 1)
+    score = scores[above - 1] + share * (scores[above] - scores[above - 1])
+    return np.asarray(np.maximum(ndtr(-score), SMALLEST_PVALUE))
+
+
+def reference(samples: Floats) -> tuple[Floats, Floats]:
+    """Normal scores, and for each row the quantiles of its reference dip at those.
+
+    Of the laws that the two shape measures point to, the flatter is taken. The kernel estimate
+    alone sees curvature in a uniform density, and the tails alone miss a flat top.
+    """
+    scores, quantiles, shapes = _table_for(samples.shape[1])
+    laws = np.arange(len(quantiles))
+    measures = (shape.curvature(samples), shape.tail(samples))
+    law = np.minimum(*(np.interp(m, at, laws) for m, at in zip(measures, shapes.T, strict=True)))
+    below = np.minimum(law.astype(np.intp), len(laws) - 2)
+    share = (law - below)[:, None]
+    return scores, (1 - share) * quantiles[below] + share * quantiles[below + 1]
+
+
+@lru_cache(maxsize=32)
+def _table_for(n: int) -> tuple[Floats, Floats, Floats]:
+    """Interpolated in log n. Past the largest size, dips shrink as n^(-1/2), which errs high."""
+    table = _table()
+    sizes = table["sizes"]
+    place = np.interp(np.log(n), np.log(sizes), np.arange(len(sizes)))
+    weights = np.maximum(1 - np.abs(np.arange(len(sizes)) - place), 0)
+    dips, shapes = (np.exp(np.tensordot(weights, table[k], 1)) for k in ("log_dips", "log_shapes"))
+    dips *= np.sqrt(min(sizes[-1] / n, 1))
+    # The dip has a Gaussian tail, so far out its quantiles are linear in the score.
+    scores = table["scores"]
+    slope = (dips[:, -1] - dips[:, -7]) / (scores[-1] - scores[-7])
+    farthest = dips[:, -1] + 1.25 * slope * (_FARTHEST_SCORE - scores[-1])
+    return np.append(scores, _FARTHEST_SCORE), np.column_stack([dips, farthest]), shapes
+
+
+@cache
+def _table() -> dict[str, Floats]:
+    with resources.files(__package__).joinpath("dip_table.npz").open("rb") as file:
+        return dict(np.load(file))
+
+
+def unround(x: Floats, rng: np.random.Generator) -> Floats:
+    """A copy in which each column's tied values are spread over their neighbourhood.
+
+    Each gets the sum of three uniforms as wide as the gap to the nearest other value. On a grid
+    this gives a smooth density with no more modes than the counts have. A single uniform would
+    give it flat steps, which inflate the dip.
+    """
+    x = np.array(x, order="F")
+    gaps = np.diff(np.sort(x, axis=0), axis=0)
+    distinct = gaps > 1e-9 * gaps.sum(axis=0)
+    for j in np.flatnonzero(~distinct.all(axis=0)):
+        value = np.empty(len(x), np.intp)
+        value[np.argsort(x[:, j])] = np.append(0, np.cumsum(distinct[:, j]))
+        steps = gaps[distinct[:, j], j]
+        nearest = np.minimum(np.append(steps, np.inf), np.append(np.inf, steps))
+        width = np.where(np.bincount(value) > 1, nearest, 0)[value]
+        x[:, j] += width * (rng.random((3, len(x))).sum(axis=0) - 1.5)
+    return x

@@ -1,0 +1,197 @@
+"""`mean_test`: the split test of a mean (Kim and Ramdas 2024), over many splits."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from semifit.aggregation import engine, options
+from semifit.aggregation.nulls import NORMAL
+from semifit.aggregation.procedure import Effort, observe
+from semifit.aggregation.result import shared_fields
+from semifit.aggregation.sampling import Units, stream, two_halves
+from semifit.aggregation.subsampling import calibrate, subsampled
+from semifit.aggregation.workers import Workers, workers
+from semifit.arrays import Floats, Ints
+from semifit.errors import DataError
+from semifit.groups import group_sums
+from semifit.multivariate.inner_products import InnerProducts, unit_scaled
+from semifit.multivariate.matrix import read_matrix
+from semifit.multivariate.results import MeanResult
+from semifit.threads import one_blas_thread
+
+_FLIPPED = 1
+_LEAST_UNITS = 10
+# Sign flips use all the units up to this many, and subsamples of at least this size beyond.
+_FLIPPED_UNITS = 200
+# A task holds about this many weights at once.
+_TASK_ENTRIES = 2**18
+
+
+def mean_test(
+    X: Any,
+    mu: Any = 0,
+    *,
+    groups: Any = None,
+    aggregate: Any = "mean",
+    n_splits: int = 50,
+    n_subsamples: int | None = None,
+    subsample_size: int | None = None,
+    calibration: str | None = None,
+    rng: Any = None,
+    n_jobs: int | None = -1,
+    progress: bool | None = None,
+) -> MeanResult:
+    """Test whether the rows have mean `mu`, in any dimension.
+
+    One half's mean gives a direction, and the other half's projections on it give a t-statistic.
+    Many such splits give one p-value. No covariance is inverted, so `p` may be far above `n`.
+
+    Parameters
+    ----------
+    X : array or frame, shape (n, p)
+        Columns with more variance count for more, so put them in comparable units.
+    mu : number or vector, default 0
+        A pandas Series is matched to the columns by name.
+    groups : vector, optional
+        Marks rows that are not independent.
+    aggregate : name, function or list, default "mean"
+        How the splits' statistics are combined.
+    n_splits : int, default 50
+        Each is used both ways. 1 is the plain test.
+    n_subsamples : int, optional
+        The number of replicates. By default up to 500, stopping once the answer is clear.
+    subsample_size : int, optional
+        The rows in each replicate. By default n / log n, and for sign flips at least 200.
+    calibration : {"multiplier", "subsample"}, default "multiplier"
+        Random signs for the rows of X - mu, or the published rank-transformed subsampling.
+    rng, n_jobs, progress
+        As in `gof_test`.
+
+    Returns
+    -------
+    MeanResult
+        With `statistic`, `pvalue`, `difference`, `summary()` and `plot()`.
+
+    References
+    ----------
+    Kim and Ramdas (2024), Dimension-agnostic inference using cross U-statistics.
+    Guo and Shah (2024), arXiv:2301.02739.
+
+    Examples
+    --------
+    >>> import numpy as np, semifit as sf
+    >>> X = np.random.default_rng(0).normal(size=(100, 2000))
+    >>> sf.mean_test(X, rng=1).pvalue < 0.05, sf.mean_test(X, mu=0.04, rng=1).pvalue < 0.05
+    (False, True)
+    """
+    effort, method = (
+        Effort.of(NORMAL, aggregate, n_splits, n_subsamples, rng),
+        options.as_calibration(calibration),
+    )
+    values, names = read_matrix(X, "X", _LEAST_UNITS)
+    x: Floats = values - _centre(mu, names)
+    constant = np.ptp(values, axis=0) == 0
+    if (impossible := constant & ((x[0] != 0) | constant.all())).any():
+        j = impossible.argmax()
+        raise DataError(
+            f"Column `{names[j]}` is constant at {values[0, j]:g}, so its mean is known and cannot "
+            "be tested. Drop it."
+        )
+    difference = pd.Series(x.mean(axis=0), names)
+    x = x if groups is None else _by_group(x, groups)
+    with one_blas_thread():
+        splits = _Splits(InnerProducts.of(unit_scaled(x)), Units(np.arange(len(x))))
+    usual = min(len(x), _FLIPPED_UNITS) if method == "multiplier" else 0
+    size = options.subsample_size(subsample_size, splits.units, 4, usual)
+    with workers(splits, n_jobs, progress) as pool:
+        observed = observe(pool, effort, per_task=max(16 * _TASK_ENTRIES // len(x), 1))
+        if method == "multiplier":
+            verdict = engine.aggregate(
+                observed, _flipped(pool, size, effort), effort.rule, np.asarray
+            )
+        else:
+            batches = subsampled(pool, size, effort.n_splits, effort.batches, effort.seed)
+            verdict = calibrate(observed, batches, effort.rule, effort.seed)
+    return MeanResult(
+        **shared_fields(verdict, observed),
+        nobs=len(values),
+        calibration=method,
+        seed=effort.seed,
+        null=NORMAL,
+        difference=difference,
+        n_groups=None if groups is None else len(x),
+    )
+
+
+def _centre(mu: Any, names: pd.Index) -> Floats:
+    if isinstance(mu, pd.Series) and not isinstance(names, pd.RangeIndex):
+        mu = mu.reindex(names)
+    try:
+        centre = np.broadcast_to(np.asarray(mu, np.float64), len(names))
+    except (TypeError, ValueError):
+        raise DataError(
+            f"`mu` must be one number, or one for each of the {len(names):,} columns."
+        ) from None
+    if not np.isfinite(centre).all():
+        raise DataError(
+            f"`mu` is missing or infinite for column `{names[np.isfinite(centre).argmin()]}`."
+        )
+    return centre
+
+
+def _by_group(x: Floats, groups: Any) -> Floats:
+    """The groups' sums are independent, and have mean zero if the rows do."""
+    units = Units.read(groups, len(x))
+    if units.count < _LEAST_UNITS:
+        raise DataError(
+            f"Too few groups: there are {units.count}, and the test needs at least {_LEAST_UNITS}."
+        )
+    return group_sums(x.T, units.codes).T
+
+
+@dataclass(frozen=True)
+class _Splits:
+    points: InnerProducts
+    units: Units
+
+    def on_subsample(self, rows: Ints, n_splits: int, rng: np.random.Generator) -> Floats:
+        points = self.points if len(rows) == len(self.points) else self.points.on(rows)
+        signs = np.ones((1, len(rows)), points.matrix.dtype)
+        return np.asarray(_statistics(points, signs, n_splits, rng)[0])
+
+    def flipped(
+        self, size: int, count: int, n_splits: int, seed: int, place: tuple[int, int]
+    ) -> Floats:
+        """`count` replicates of one subsample, each with a random sign for every row."""
+        rng = stream(seed, _FLIPPED, *place)
+        points = self.points.on(rng.choice(len(self.points), size, replace=False))
+        signs = 2 * rng.integers(0, 2, (count, size)).astype(np.float32) - 1
+        return _statistics(points, signs, n_splits, rng)
+
+
+def _flipped(pool: Workers, size: int, effort: Effort) -> Iterator[Floats]:
+    most = int(np.clip(_TASK_ENTRIES // (size * effort.n_splits), 1, 16))
+    for batch, total in enumerate(effort.batches):
+        tasks = [
+            (size, min(most, total - start), effort.n_splits, effort.seed, (batch, start))
+            for start in range(0, total, most)
+        ]
+        yield np.concatenate(pool.map(_Splits.flipped, tasks))
+
+
+def _statistics(
+    points: InnerProducts, signs: Floats, n_splits: int, rng: np.random.Generator
+) -> Floats:
+    """The t-statistics of the signed rows, as normal scores: shape (signs, splits, 2)."""
+    n, half = len(points), len(points) // 2
+    first, second = two_halves(n_splits, n, rng)
+    hunting = np.stack([first, second], axis=1) * signs[:, None, None]
+    testing = hunting[:, :, ::-1]
+    projections = points.project(hunting.reshape(-1, n)).reshape(hunting.shape) * testing
+    total, squares = projections.sum(axis=-1), np.vecdot(projections, projections)
+    # With c this squared cosine, t^2 = df c / (1 - c). Wallace's (1959) formula makes t normal.
+    cosine = np.minimum(total.astype(np.float64) ** 2 / (half * squares + 1e-30), 1 - 1e-15)
+    return np.asarray(np.sign(total) * np.sqrt((1.5 - half) * np.log1p(-cosine)))

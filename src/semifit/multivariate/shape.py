@@ -1,0 +1,42 @@
+"""Two measures of a sample's shape, each of which rises with Cheng and Hall's d = |f''| / f^3.
+
+Samples are the rows of an array, each sorted.
+"""
+
+import numpy as np
+
+from semifit.arrays import Floats
+
+_BINS_PER_UNIT, _UNITS = 8, 5
+
+
+def curvature(samples: Floats) -> Floats:
+    """d at the mode of a kernel estimate, with bandwidths that suit a normal density."""
+    count, n = samples.shape
+    low, middle, high = (samples[:, round(share * (n - 1)), None] for share in (0.25, 0.5, 0.75))
+    spread = np.minimum((high - low) / 1.349, samples.std(axis=1, keepdims=True))
+    half, width = _BINS_PER_UNIT * _UNITS, 2 * _BINS_PER_UNIT * _UNITS + 1
+    places = (samples - middle) * (_BINS_PER_UNIT / (spread + 1e-20)) + (half + 0.5)
+    bins = places.clip(0, width - 1).astype(np.intp) + width * np.arange(count)[:, None]
+    shares = np.bincount(bins.ravel(), minlength=count * width).reshape(count, -1)[:, 1:-1] / n
+    grid = np.arange(width - 2) / _BINS_PER_UNIT
+    narrow, wide = 1.06 * n ** (-1 / 5), 0.94 * n ** (-1 / 9)
+    density = shares @ _normal((grid[:, None] - grid) / narrow) / narrow
+    z = (grid[density.argmax(axis=1), None] - grid) / wide
+    second = np.einsum("ij,ij->i", shares, (z * z - 1) * _normal(z)) / wide**3
+    return np.asarray(np.abs(second) / (density.max(axis=1) ** 3 + 1e-20))
+
+
+def tail(samples: Floats) -> Floats:
+    """How far the shorter tail reaches, over the spread just inside it. A sharp edge is low."""
+    n = samples.shape[1]
+    ends = np.maximum(np.round(np.array([0.07, 0.25, 0.55]) * n).astype(np.intp), [1, 2, 3])
+    reaches = []
+    for side in (samples, samples[:, ::-1]):
+        outer, inner, core = (block.mean(axis=1) for block in np.hsplit(side, ends)[:3])
+        reaches.append(np.abs(inner - outer) / (np.abs(core - inner) + 1e-20))
+    return np.asarray(np.minimum(*reaches))
+
+
+def _normal(z: Floats) -> Floats:
+    return np.asarray(np.exp(-z * z / 2) / np.sqrt(2 * np.pi))

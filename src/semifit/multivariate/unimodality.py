@@ -1,0 +1,112 @@
+"""`unimodality_test`: dip hunting (Guo and Shah 2024)."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from semifit.aggregation import options
+from semifit.aggregation.nulls import UNIFORM
+from semifit.aggregation.procedure import OBSERVED, Effort, observe
+from semifit.aggregation.result import frozen, shared_fields
+from semifit.aggregation.sampling import Units, stream
+from semifit.aggregation.subsampling import calibrate, subsampled
+from semifit.aggregation.workers import workers
+from semifit.errors import DataError
+from semifit.multivariate import dip
+from semifit.multivariate.dip_hunts import DipHunts
+from semifit.multivariate.matrix import read_matrix
+from semifit.multivariate.results import UnimodalityResult, largest_first
+from semifit.threads import one_blas_thread
+
+_UNROUNDING = 1
+_LEAST_SUBSAMPLE = 2 * dip.LEAST_ROWS
+# The direction is read from the hunts of at most this many splits.
+_SPLITS_PER_TASK = 50
+
+
+def unimodality_test(
+    X: Any,
+    *,
+    aggregate: Any = ("mean", "min"),
+    n_splits: int = 50,
+    n_subsamples: int | None = None,
+    subsample_size: int | None = None,
+    rng: Any = None,
+    n_jobs: int | None = -1,
+    progress: bool | None = None,
+) -> UnimodalityResult:
+    """Test whether the rows form one cluster: that every linear combination has one mode.
+
+    One half of the rows hunts for a direction that separates them, and the dip test looks for two
+    modes in the other half's projection on it. Many such splits give one p-value.
+
+    Parameters
+    ----------
+    X : array or frame, shape (n, p)
+        Independent rows; `p` may be far above `n`. If the columns differ much in scale, the hunt
+        also tries them standardised. Constant columns are left out.
+    aggregate : name, function or list, default ("mean", "min")
+        How the splits' p-values are combined. A list adapts to the best of its members.
+    n_splits : int, default 50
+        Each is used both ways. 1 is the plain test.
+    n_subsamples : int, optional
+        By default up to 500, stopping once the answer is clear.
+    subsample_size : int, optional
+        By default n / log n, and at least 16.
+    rng, n_jobs, progress
+        As in `gof_test`.
+
+    Returns
+    -------
+    UnimodalityResult
+        With `pvalue`, `direction`, `loadings`, `projection`, `summary()` and `plot()`.
+
+    References
+    ----------
+    Guo and Shah (2024), arXiv:2301.02739.
+
+    Examples
+    --------
+    >>> import numpy as np, semifit as sf
+    >>> X = np.random.default_rng(0).normal(size=(300, 20))
+    >>> sf.unimodality_test(X, rng=1).pvalue < 0.05
+    False
+    >>> X[:150, 7] += 5
+    >>> result = sf.unimodality_test(X, rng=1)
+    >>> result.pvalue < 0.01, int(result.loadings.index[0])
+    (True, 7)
+    """
+    effort = Effort.of(UNIFORM, aggregate, n_splits, n_subsamples, rng)
+    values, names = read_matrix(X, "X", 2 * _LEAST_SUBSAMPLE)
+    varying = np.ptp(values, axis=0) > 0
+    if not varying.any():
+        raise DataError(
+            f"Every column of `X`, such as `{names[0]}`, is constant: there is nothing to test."
+        )
+    units = Units(np.arange(len(values)))
+    size = options.subsample_size(subsample_size, units, _LEAST_SUBSAMPLE)
+    with one_blas_thread():
+        x = dip.unround(values[:, varying], stream(effort.seed, _UNROUNDING))
+        x -= x.mean(axis=0)
+        hunts = DipHunts.of(x)
+    with workers(hunts, n_jobs, progress) as pool:
+        observed = observe(pool, effort, _SPLITS_PER_TASK)
+        batches = subsampled(pool, size, effort.n_splits, effort.batches, effort.seed)
+        verdict = calibrate(observed, batches, effort.rule, effort.seed)
+        # The first task's hunts, again.
+        count, rng = min(effort.n_splits, _SPLITS_PER_TASK), stream(effort.seed, OBSERVED, 0)
+        direction, loadings = np.zeros((2, len(names)))
+        direction[varying], loadings[varying], projection = hunts.consensus(x, count, rng)
+    return UnimodalityResult(
+        **shared_fields(verdict, observed),
+        nobs=len(x),
+        calibration="subsample",
+        seed=effort.seed,
+        null=UNIFORM,
+        direction=pd.Series(direction, names),
+        loadings=largest_first(pd.Series(loadings, names)),
+        projection=frozen(projection),
+        constant=tuple(map(str, names[~varying])),
+        subsample_size=size,
+    )

@@ -1,0 +1,1 @@
+"""Any randomised test, over many splits."""

@@ -1,0 +1,115 @@
+"""A user's statistic on rows of their data, with its failures named."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from semifit.aggregation.nulls import Null
+from semifit.aggregation.sampling import Units
+from semifit.arrays import Floats, Ints
+from semifit.errors import DataError, SemifitError, SemifitWarning
+
+# With more than this share of NaN, the rest no longer stand for all splits.
+_MOST_MISSING = 0.1
+# A normal statistic of infinite size counts as this, where its p-value underflows.
+_LARGEST = 40.0
+
+
+def count_rows(data: Any) -> int:
+    """`data` is an array, a list or a frame, or a tuple or dict of those with equally many rows."""
+    if isinstance(data, tuple | dict):
+        counts = {count_rows(part) for part in (data.values() if isinstance(data, dict) else data)}
+        if len(counts) != 1:
+            raise DataError(
+                f"The parts of `data` must have equally many rows; got {sorted(counts)}."
+            )
+        return counts.pop()
+    shape = (len(data),) if isinstance(data, list) else getattr(data, "shape", ())
+    if not shape:
+        raise DataError(f"`data` must be an array or a data frame; got {type(data).__name__}.")
+    return int(shape[0])
+
+
+def take_rows(data: Any, rows: Ints) -> Any:
+    """A copy, of the same kind."""
+    if isinstance(data, tuple):
+        return tuple(take_rows(part, rows) for part in data)
+    if isinstance(data, dict):
+        return {name: take_rows(part, rows) for name, part in data.items()}
+    if isinstance(data, list):
+        return [data[row] for row in rows]
+    if isinstance(data, pd.DataFrame | pd.Series):
+        return data.take(rows)
+    frame = nw.from_native(data, eager_only=True, allow_series=True, pass_through=True)
+    return frame[rows].to_native() if isinstance(frame, nw.DataFrame | nw.Series) else data[rows]
+
+
+@dataclass(frozen=True)
+class Statistic:
+    function: Callable[[Any, np.random.Generator], Any]
+    data: Any
+    units: Units
+    null: Null
+
+    @property
+    def name(self) -> str:
+        return str(getattr(self.function, "__name__", type(self.function).__name__))
+
+    def on_subsample(self, rows: Ints, n_splits: int, rng: np.random.Generator) -> Floats:
+        """The function gets its own copy of the rows, so it may shuffle them in place."""
+        part, whole = take_rows(self.data, rows), len(rows) == len(self.units.codes)
+        where = f"all {len(rows):,} rows" if whole else f"a subsample of {len(rows):,} rows"
+        try:
+            results = [self.function(part, rng) for _ in range(n_splits)]
+        except Exception as error:
+            advice = "" if whole else " If it needs more rows, raise `subsample_size`."
+            raise SemifitError(
+                f"The statistic `{self.name}` failed on {where}, with {type(error).__name__}: "
+                f"{error}.{advice}"
+            ) from error
+        values = np.array([self._number(result) for result in results])[:, None]
+        if self.null.uniform and (outside := values[(values < 0) | (values > 1)]).size:
+            raise SemifitError(
+                f"The statistic `{self.name}` returned {outside[0]:g} on {where}, which is not a "
+                'p-value. For a z-score, pass `null="normal"`.'
+            )
+        return np.where(np.isinf(values), np.copysign(_LARGEST, values), values)
+
+    def _number(self, result: Any) -> float:
+        if isinstance(result, float):
+            return result
+        value = np.asarray(result, dtype=object)
+        if value.size != 1 or not isinstance(value.item(), int | float | np.number):
+            raise SemifitError(
+                f"The statistic `{self.name}` must return one number; got {result!r:.80}."
+            )
+        return float(value.item())
+
+    def check_missing(self, values: Floats, where: str) -> int:
+        """How many values are NaN, unless they are too many."""
+        missing = int(np.isnan(values).sum())
+        if missing > _MOST_MISSING * values.size:
+            raise SemifitError(
+                f"The statistic `{self.name}` returned NaN in {missing:,} of {values.size:,} calls "
+                f"on {where}. At most {_MOST_MISSING:.0%} may be left out."
+            )
+        return missing
+
+    def watched(self, batches: Iterator[Floats], size: int, missing: list[int]) -> Iterator[Floats]:
+        """The batches, checked. Each one's count of NaN is added to `missing`."""
+        unit = "groups" if self.units.grouped else "rows"
+        for batch in batches:
+            missing.append(self.check_missing(batch, f"subsamples of {size:,} {unit}"))
+            if not self.null.uniform and np.nanmin(batch) >= 0 and 0 < np.nanmax(batch) <= 1:
+                warnings.warn(
+                    f"The statistic `{self.name}` always lay from 0 to 1, so it is not N(0, 1). "
+                    'If it is a p-value, pass `null="uniform"`.',
+                    SemifitWarning,
+                    stacklevel=5,
+                )
+            yield batch
