@@ -22,6 +22,7 @@ RECORDED = Path(__file__).with_name("multisplit.csv")
 N, SPLITS, SUBSAMPLES = 1000, 50, 100
 SIZE = int(N / np.log(N))
 TAUS = {"mean": (0, 2, 3, 4, 5), "balls": (0, 1.1, 1.25, 1.4, 1.5, 1.75)}
+DATASETS = {"mean": 400, "balls": 100}
 # What R runs: these values of tau, on this many data sets.
 IN_R = {"mean": ((3, 4), 150), "balls": ((1.25, 1.5), 60)}
 
@@ -107,7 +108,7 @@ def main() -> None:
             "default's lead (s.e.)",
         )
         for tau in taus:
-            rejected = repeated(f"power {test} {tau}", partial(rejections, test, tau), range(200))
+            rejected = repeated(f"power {test} {tau}", partial(rejections, test, tau), range(DATASETS[test]))
             theirs = recorded.p[(recorded.test == test) & (recorded.tau == tau)].to_numpy() <= 0.05
             lead = pd.Series(1.0 * rejected[: len(theirs), -1] - theirs)
             compared = (

@@ -60,9 +60,7 @@ def main() -> None:
     total = seconds(
         lambda: sf.multisplit(lambda data, rng: rng.standard_normal(), x, progress=False), 5
     )
-    print(
-        f"\nmultisplit with a trivial statistic: {1e6 * total / (501 * 50):.1f} microseconds a call."
-    )
+    print(f"\nmultisplit, trivial statistic: {1e6 * total / (501 * 50):.1f} microseconds a call.")
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ SCORES = np.linspace(-3.5, 3.5, 29)
 LEVELS = ndtr(SCORES)
 # A shape measure is read as the law that has it at this quantile. Above the median, the reading
 # errs towards flat laws, whose dips are larger.
-READ_AT = {shape.curvature: 0.35, shape.tail: 0.7}
+READ_AT = 0.7
 
 
 def cell(n: int, law: int) -> np.ndarray:
@@ -34,8 +34,8 @@ def cell(n: int, law: int) -> np.ndarray:
             samples = rng.standard_t(degrees, (rows, n))
         samples.sort(axis=1)
         dips += [dipstat(sample, sort_x=False) for sample in samples]
-        measures.append([measure(samples) for measure in READ_AT])
-    readings = map(np.quantile, np.hstack(measures), READ_AT.values())
+        measures.append([shape.curvature(samples), shape.tail(samples)])
+    readings = np.quantile(np.hstack(measures), READ_AT, axis=1)
     return np.log([*np.quantile(dips, LEVELS), *readings])
 
 
@@ -46,6 +46,6 @@ if __name__ == "__main__":
     # In small samples a kernel estimate cannot tell flat laws apart. Space their readings out, so
     # that a lower one always means a flatter law.
     for law in reversed(laws[:-1]):
-        table[:, law, -2:] = np.minimum(table[:, law, -2:], table[:, law + 1, -2:] - 0.03)
+        table[:, law, -2:] = np.minimum(table[:, law, -2:], table[:, law + 1, -2:] - 0.01)
     path = Path(shape.__file__).with_name("dip_table.npz")
     np.savez(path, sizes=SIZES, scores=SCORES, log_dips=table[..., :-2], log_shapes=table[..., -2:])

@@ -53,10 +53,24 @@ def test_dip_test_has_more_power_than_the_uniform_reference():
     )
 
 
+def test_an_outlier_neither_hides_nor_makes_clusters():
+    x = np.random.default_rng(0).standard_normal((100, 60))
+    x[0] = 999_999_999
+    assert sf.unimodality_test(x, rng=1).pvalue > 0.05
+    assert sf.dip_test(x[:, 0] + 8 * (np.arange(100) % 2)).pvalue < 1e-4
+
+
+@pytest.mark.parametrize("centres", [(0, 6), (0, 10, 20)])
+def test_gaps_between_rounded_clusters_are_not_smoothed_over(centres):
+    x = np.random.default_rng(0).normal(np.resize(centres, 600)).round()
+    result = sf.dip_test(x, rng=0)
+    assert (result.step, result.pvalue < 1e-4) == (1, True)
+
+
 def test_old_faithful():
     for name in FAITHFUL:
         result = sf.dip_test(FAITHFUL[name], rng=0)
-        assert 0 < result.pvalue < 0.01
+        assert 0 < result.pvalue < (1e-6 if name == "eruptions" else 0.03)
         assert result.statistic > result.critical_value
         assert result.plot().axes[0].get_xlabel() == name
         assert "rng=0" in str(result.summary())

@@ -3,7 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from matplotlib import pyplot
-from scipy import stats
+from scipy import sparse, stats
 
 import semifit as sf
 from benchmarks import matrices
@@ -16,9 +16,9 @@ X = np.random.default_rng(0).normal(0.1, size=(121, 4))
 
 @pytest.mark.parametrize("p", [3, 500])
 def test_statistic_against_the_t_test(p):
-    x = np.random.default_rng(1).normal(0.05, size=(81, p))
-    ours = _statistics(InnerProducts.of(x), np.ones((1, 81)), 5, np.random.default_rng(2))[0]
-    for row, *halves in zip(ours, *two_halves(5, 81, np.random.default_rng(2)), strict=True):
+    x = np.random.default_rng(1).normal(0.05, size=(201, p))
+    ours = _statistics(InnerProducts.of(x), np.ones((1, 201)), 5, np.random.default_rng(2))[0]
+    for row, *halves in zip(ours, *two_halves(5, 201, np.random.default_rng(2)), strict=True):
         for z, (a, b) in zip(row, (halves, halves[::-1]), strict=True):
             test = stats.ttest_1samp(x[b > 0] @ x[a > 0].mean(axis=0), 0, alternative="greater")
             assert z == pytest.approx(stats.norm.isf(test.pvalue), abs=2e-3)
@@ -54,6 +54,8 @@ def test_many_splits_beat_one():
             {"mu": pd.Series([3, 2, 1, 0], list("dcba"))},
         ),
         (pl.DataFrame(X), {"n_jobs": 1}),
+        (sparse.coo_array(X), {}),
+        (pd.DataFrame(X).astype(object).assign(id=range(121)), {"groups": "id"}),
         (pd.DataFrame(X).convert_dtypes(), {}),
         (np.hstack([X, np.zeros((121, 300))]), {}),
         (np.repeat(X, 3, axis=0), {"groups": np.repeat(np.arange(121), 3)}),
@@ -64,6 +66,16 @@ def test_equivalent_data_give_one_answer(data, options):
     assert (result.statistic, result.pvalue) == pytest.approx(
         (expected.statistic, expected.pvalue), abs=1e-5
     )
+
+
+def test_a_half_without_a_rare_event_is_not_overwhelming_evidence():
+    assert sf.mean_test(np.arange(100) < 1, mu=0.03, rng=1).pvalue > 0.01
+
+
+@pytest.mark.parametrize("test", [sf.mean_test, sf.unimodality_test])
+def test_copied_rows_are_warned_of(test):
+    with pytest.warns(sf.SemifitWarning, match="121 of the 242 rows repeat"):
+        test(np.repeat(X, 2, axis=0), n_splits=1)
 
 
 def test_a_huge_difference_is_reported_by_column():
@@ -81,6 +93,7 @@ def test_a_huge_difference_is_reported_by_column():
         (np.where(np.arange(484).reshape(121, 4) == 30, np.nan, X), r"NaN\) at row 7, column `2`"),
         (pd.DataFrame({"a": X[:, 0], "b": np.inf}), "infinite at row 0, column `b`"),
         (pd.DataFrame({"a": X[:, 0], "kind": "u"}), "`kind` of `X` is not numeric"),
+        ([*X[:, 0], pd.NA], r"NaN\) at row 121"),
         (X[:5], "has 5 rows, and the test needs at least"),
         (np.ones((50, 2)), "constant"),
         (np.ones((50, 2, 2)), "must be a matrix"),

@@ -61,6 +61,19 @@ def test_a_list_adapts_to_the_aggregator_that_sees_the_signal():
     assert (result.aggregate, result.pvalue < 0.01) == ("max", True)
 
 
+def test_an_aggregator_that_falls_with_the_pvalues_is_turned_round():
+    def pvalue(x, rng):
+        return stats.norm.sf(projected_mean(x, rng))
+
+    rising, fisher = (
+        sf.multisplit(
+            pvalue, X, null="uniform", aggregate=lambda p, s=s: s * np.log(p).sum(), **QUICK
+        )
+        for s in (1, -2)
+    )
+    assert rising.pvalue == fisher.pvalue < 0.5
+
+
 def test_one_split_is_the_plain_test():
     result = sf.multisplit(projected_mean, X, n_splits=1, rng=0)
     assert result.pvalue == pytest.approx(stats.norm.sf(result.statistic))
@@ -100,6 +113,7 @@ def test_groups_stay_whole_and_the_data_are_left_alone():
 
     def statistic(part, rng):
         assert set(part.id.value_counts()) == {3}
+        assert part.y.all()
         value = noisy_mean(part.y.to_numpy(), rng)
         part.loc[:, "y"] = 0.0
         return value
@@ -157,6 +171,7 @@ def test_a_pvalue_passed_as_a_normal_statistic_is_warned_of():
             "NaN in 1,000 of 1,000 calls on subsamples of 50",
         ),
         (lambda x, rng: x[0], X, {}, "one number"),
+        (lambda x, rng: False, X, {}, "one number"),
         (lambda x, rng: None, X, {}, "one number"),
         (lambda x, rng: 1.5, X, {"null": "uniform"}, "not a p-value"),
         (projected_mean, X[:12], {}, "there are 12, and the test needs at least 20"),

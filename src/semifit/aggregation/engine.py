@@ -92,7 +92,10 @@ def _refer(observed: Floats, replicates: Floats, rule: Rule) -> Verdict:
         else:
             reference = aggregator(replicates)
         values[aggregator] = np.concatenate([aggregator(observed[None]), reference])
-    signed = [side * values[aggregator] for aggregator, side in rule.choices]
+    signed = [
+        side * each.orientation(rule.null, observed.size) * values[each]
+        for each, side in rule.choices
+    ]
     at_least = np.array([len(c) - np.searchsorted(np.sort(c), c) for c in signed])
     smallest, best = at_least.min(axis=0), rule.choices[at_least[:, 0].argmin()][0]
     return Verdict(

@@ -36,12 +36,17 @@ def rounds(n_subsamples: Any, n_splits: int) -> tuple[int, ...]:
     return (_whole(n_subsamples, "n_subsamples", 20, most),)
 
 
-def subsample_size(given: Any, units: Units, least: int, usual: int = 0) -> int:
-    """The user's, or the published n / log n, raised to `usual` and to `least`."""
+def subsample_size(
+    given: Any, units: Units, least: int, usual: int = 0, whole: bool = False
+) -> int:
+    """The user's, or the published n / log n, raised to `usual` and to `least`.
+
+    It is at most half the units, unless it may be the `whole`.
+    """
     if given is None:
         return max(int(units.count / np.log(units.count)), usual, least)
-    why = f"half the {'groups' if units.grouped else 'rows'}, "
-    return _whole(given, "subsample_size", least, units.count // 2, why)
+    why = f"{'all' if whole else 'half'} the {'groups' if units.grouped else 'rows'}, "
+    return _whole(given, "subsample_size", least, units.count // (2 - whole), why)
 
 
 def share_of(units: Units, parts: int) -> int:

@@ -33,6 +33,12 @@ class Aggregator:
     def is_mean(self) -> bool:
         return self.function in (np.mean, np.nanmean)
 
+    def orientation(self, null: Null, count: int) -> int:
+        """-1 if it falls as the statistics rise, as Fisher's sum of -log p does; else 1."""
+        levels = np.linspace(0.02, 0.3, count)
+        low, high = self(null.quantile(np.array([levels, 1 - levels])))
+        return -1 if high < low and not np.isclose(high, low, atol=0) else 1
+
     def __call__(self, statistics: Floats) -> Floats:
         rows = statistics.reshape(len(statistics), -1)
         if self.function in _NAMED.values():

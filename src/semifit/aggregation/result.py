@@ -1,7 +1,7 @@
 """What every test over many splits reports."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -32,6 +32,7 @@ class SplitResult:
     calibration: str
     seed: int
     null: Null
+    _single: ClassVar[str] = "hunt"
 
     def __repr__(self) -> str:
         values = f"statistic={self.statistic:.4g}, pvalue={self.pvalue:.4g}, nobs={self.nobs}"
@@ -64,7 +65,7 @@ class SplitResult:
 
     def _spread(self) -> str:
         singles = self.null.pvalue(self.split_statistics[~np.isnan(self.split_statistics)])
-        rejecting = f"{np.sum(singles <= 0.05):,} of {counted(len(singles), 'hunt')}"
+        rejecting = f"{np.sum(singles <= 0.05):,} of {counted(len(singles), self._single)}"
         low, middle, high = np.quantile(singles, [0, 0.5, 1])
         return (
             f"p from {low:.2g} to {high:.2g}, median {middle:.2g}; "

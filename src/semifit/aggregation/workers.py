@@ -67,12 +67,14 @@ def workers(
     with ExitStack() as stack:
         stack.enter_context(one_blas_thread())
         fetch: Callable[[], Any] = _Carried(shared)
-        client = getattr(get_active_backend(prefer=prefer)[0], "client", None)
+        backend = get_active_backend(prefer=prefer)[0]
+        client = getattr(backend, "client", None)
         if client is not None and n_jobs != 1:
             from semifit.aggregation.cluster import on_every_worker
 
             fetch = stack.enter_context(on_every_worker(client, shared))
-        parallel = Parallel(n_jobs, prefer=prefer, return_as="generator")
+        returned = "generator" if backend.supports_return_generator else "list"
+        parallel = Parallel(n_jobs, prefer=prefer, return_as=returned)
         delay = 0 if progress else _SECONDS_BEFORE_BAR
         bar = tqdm(desc="semifit", unit="task", leave=False, delay=delay, disable=progress is False)
         yield Workers(shared, fetch, parallel, stack.enter_context(bar))

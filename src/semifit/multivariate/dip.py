@@ -72,23 +72,3 @@ def _table_for(n: int) -> tuple[Floats, Floats, Floats]:
 def _table() -> dict[str, Floats]:
     with resources.files(__package__).joinpath("dip_table.npz").open("rb") as file:
         return dict(np.load(file))
-
-
-def unround(x: Floats, rng: np.random.Generator) -> Floats:
-    """A copy in which each column's tied values are spread over their neighbourhood.
-
-    Each gets the sum of three uniforms as wide as the gap to the nearest other value. On a grid
-    this gives a smooth density with no more modes than the counts have. A single uniform would
-    give it flat steps, which inflate the dip.
-    """
-    x = np.array(x, order="F")
-    gaps = np.diff(np.sort(x, axis=0), axis=0)
-    distinct = gaps > 1e-9 * gaps.sum(axis=0)
-    for j in np.flatnonzero(~distinct.all(axis=0)):
-        value = np.empty(len(x), np.intp)
-        value[np.argsort(x[:, j])] = np.append(0, np.cumsum(distinct[:, j]))
-        steps = gaps[distinct[:, j], j]
-        nearest = np.minimum(np.append(steps, np.inf), np.append(np.inf, steps))
-        width = np.where(np.bincount(value) > 1, nearest, 0)[value]
-        x[:, j] += width * (rng.random((3, len(x))).sum(axis=0) - 1.5)
-    return x

@@ -9,8 +9,9 @@ from semifit.aggregation.result import frozen
 from semifit.aggregation.sampling import as_seed, stream
 from semifit.errors import DataError
 from semifit.multivariate import dip
-from semifit.multivariate.matrix import read_matrix
+from semifit.multivariate.matrix import constant_columns, read_matrix
 from semifit.multivariate.results import DipResult
+from semifit.multivariate.rounding import unround
 
 
 def dip_test(x: Any, *, rng: Any = None) -> DipResult:
@@ -24,7 +25,8 @@ def dip_test(x: Any, *, rng: Any = None) -> DipResult:
     x : vector
         Independent values.
     rng : int or numpy.random.Generator, optional
-        Used only to spread tied values, which would otherwise each count as a mode.
+        Used only for data with ties, which are taken to be rounded and get noise as wide as their
+        grid. Two values alone therefore never count as two modes.
 
     Returns
     -------
@@ -48,9 +50,9 @@ def dip_test(x: Any, *, rng: Any = None) -> DipResult:
         raise DataError(
             f"`x` has {len(names):,} columns. For more than one, use `unimodality_test`."
         )
-    if np.ptp(values) == 0:
+    if constant_columns(values)[0]:
         raise DataError("`x` is constant, so there is nothing to test.")
-    spread = dip.unround(values, stream(seed))
+    spread, (step,) = unround(values, stream(seed))
     sample = np.sort(spread.T - np.median(spread)) / np.ptp(spread)
     scores, (quantiles,) = dip.reference(sample)
     return DipResult(
@@ -59,6 +61,6 @@ def dip_test(x: Any, *, rng: Any = None) -> DipResult:
         critical_value=float(np.interp(0.95, ndtr(scores), quantiles)),
         values=frozen(spread),
         name=names[0] if isinstance(names[0], str) else "x",
-        n_tied=int(np.count_nonzero(spread != values)),
+        step=float(step),
         seed=seed,
     )

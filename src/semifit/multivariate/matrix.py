@@ -1,34 +1,31 @@
 """A user's matrix of observations, checked."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from semifit.arrays import Floats
-from semifit.errors import DataError, counted
+from semifit.arrays import Bools, Floats
+from semifit.errors import DataError, SemifitWarning, counted
 from semifit.formula.table import to_pandas
 
 
 def read_matrix(data: Any, name: str, least_rows: int) -> tuple[Floats, pd.Index]:
     """The numbers, shape (n, p), and the columns' names. A vector is one column."""
-    try:
-        frame = (
-            to_pandas(data)
-            if hasattr(data, "columns") or isinstance(data, dict)
-            else pd.DataFrame(data, copy=False)
-        )
-    except (ValueError, TypeError):
-        raise DataError(
-            f"`{name}` must be a matrix, a data frame or a vector of numbers."
-        ) from None
-    for dtype in set(frame.dtypes):
+    data = data.toarray() if sparse.issparse(data) else data
+    if np.ndim(data) > 2 if isinstance(data, np.ndarray) else np.isscalar(data) or data is None:
+        raise DataError(f"`{name}` must be a matrix, a data frame or a vector of numbers.")
+    native = isinstance(data, np.ndarray | list | tuple | pd.Series | range)
+    if hasattr(data, "to_numpy") and not hasattr(data, "columns") and not native:
+        data, native = data.to_numpy(), True
+    frame = pd.DataFrame(data, copy=False) if native else to_pandas(data)
+    for j, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "fiub":
-            for column, values in frame.loc[:, frame.dtypes == dtype].items():
-                _check_numeric(values, column, name)
-    values = (
-        frame.to_numpy(np.float64, na_value=np.nan) if not frame.empty else np.empty(frame.shape)
-    )
+            frame = frame.copy(deep=False)
+            frame.isetitem(j, _numbers(frame.iloc[:, j], name))
+    values = frame.to_numpy(np.float64, na_value=np.nan) if frame.size else np.empty(frame.shape)
     if len(values) < least_rows or not values.size:
         rows = counted(len(values), "row") if values.shape[1] else "no columns"
         raise DataError(
@@ -45,10 +42,31 @@ def read_matrix(data: Any, name: str, least_rows: int) -> tuple[Floats, pd.Index
     return values, frame.columns
 
 
-def _check_numeric(values: pd.Series, column: Any, name: str) -> None:
+def _numbers(column: pd.Series, name: str) -> Floats:
+    values = column.astype(object).dropna()
     numeric = ("floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty")
     if pd.api.types.infer_dtype(values) not in numeric:
         raise DataError(
-            f"Column `{column}` of `{name}` is not numeric (for example "
-            f"{values.dropna().head(1).tolist()}). Drop it, or convert it to numbers."
+            f"Column `{column.name}` of `{name}` is not numeric (for example {values.iloc[0]!r}). "
+            "Drop it, or convert it to numbers."
+        )
+    return np.asarray(column.astype(object).where(column.notna(), np.nan), np.float64)
+
+
+def constant_columns(values: Floats) -> Bools:
+    """Those that vary by no more than floating-point arithmetic explains."""
+    return np.asarray(np.ptp(values, axis=0) <= 8 * np.spacing(np.abs(values[0])))
+
+
+def warn_of_copies(values: Floats, cure: str) -> None:
+    """Rows that tie in one column and then in all are copies, and not coincidences of rounding."""
+    n = len(values)
+    if values.shape[1] < 2 or (count := len(np.unique(values[:, 0]))) > 0.9 * n or count < 10:
+        return
+    if len(np.unique(values[:, -1])) == count == len(np.unique(values, axis=0)):
+        warnings.warn(
+            f"{n - count:,} of the {n:,} rows repeat another row exactly. The test takes rows to "
+            f"be independent, so copies make it reject too often. {cure}",
+            SemifitWarning,
+            stacklevel=3,
         )

@@ -16,9 +16,10 @@ from semifit.aggregation.subsampling import calibrate, subsampled
 from semifit.aggregation.workers import Workers, workers
 from semifit.arrays import Floats, Ints
 from semifit.errors import DataError
+from semifit.formula.table import Table, to_pandas
 from semifit.groups import group_sums
 from semifit.multivariate.inner_products import InnerProducts, unit_scaled
-from semifit.multivariate.matrix import read_matrix
+from semifit.multivariate.matrix import constant_columns, read_matrix, warn_of_copies
 from semifit.multivariate.results import MeanResult
 from semifit.threads import one_blas_thread
 
@@ -55,7 +56,7 @@ def mean_test(
         Columns with more variance count for more, so put them in comparable units.
     mu : number or vector, default 0
         A pandas Series is matched to the columns by name.
-    groups : vector, optional
+    groups : column name or vector, optional
         Marks rows that are not independent.
     aggregate : name, function or list, default "mean"
         How the splits' statistics are combined.
@@ -64,7 +65,7 @@ def mean_test(
     n_subsamples : int, optional
         The number of replicates. By default up to 500, stopping once the answer is clear.
     subsample_size : int, optional
-        The rows in each replicate. By default n / log n, and for sign flips at least 200.
+        The rows in each replicate. By default n / log n, and for sign flips all up to 200.
     calibration : {"multiplier", "subsample"}, default "multiplier"
         Random signs for the rows of X - mu, or the published rank-transformed subsampling.
     rng, n_jobs, progress
@@ -91,23 +92,30 @@ def mean_test(
         Effort.of(NORMAL, aggregate, n_splits, n_subsamples, rng),
         options.as_calibration(calibration),
     )
+    if isinstance(groups, str):
+        groups, X = Table(X).given(groups, "groups"), to_pandas(X).drop(columns=groups)
     values, names = read_matrix(X, "X", _LEAST_UNITS)
-    x: Floats = values - _centre(mu, names)
-    constant = np.ptp(values, axis=0) == 0
-    if (impossible := constant & ((x[0] != 0) | constant.all())).any():
+    x: Floats = values - _centre(mu, names, by_name=hasattr(X, "columns"))
+    constant = constant_columns(values)
+    if (
+        impossible := constant
+        & (~np.isclose(x[0], 0, atol=1e-12 * np.abs(values[0])) | constant.all())
+    ).any():
         j = impossible.argmax()
         raise DataError(
             f"Column `{names[j]}` is constant at {values[0, j]:g}, so its mean is known and cannot "
             "be tested. Drop it."
         )
+    if groups is None:
+        warn_of_copies(values, "Drop them, or mark them with `groups=`.")
     difference = pd.Series(x.mean(axis=0), names)
     x = x if groups is None else _by_group(x, groups)
     with one_blas_thread():
         splits = _Splits(InnerProducts.of(unit_scaled(x)), Units(np.arange(len(x))))
     usual = min(len(x), _FLIPPED_UNITS) if method == "multiplier" else 0
-    size = options.subsample_size(subsample_size, splits.units, 4, usual)
+    size = options.subsample_size(subsample_size, splits.units, 4, usual, whole=usual > 0)
     with workers(splits, n_jobs, progress) as pool:
-        observed = observe(pool, effort, per_task=max(16 * _TASK_ENTRIES // len(x), 1))
+        observed = observe(pool, effort, per_task=max(4 * _TASK_ENTRIES // len(x), 1))
         if method == "multiplier":
             verdict = engine.aggregate(
                 observed, _flipped(pool, size, effort), effort.rule, np.asarray
@@ -126,11 +134,10 @@ def mean_test(
     )
 
 
-def _centre(mu: Any, names: pd.Index) -> Floats:
-    if isinstance(mu, pd.Series) and not isinstance(names, pd.RangeIndex):
-        mu = mu.reindex(names)
+def _centre(mu: Any, names: pd.Index, by_name: bool) -> Floats:
     try:
-        centre = np.broadcast_to(np.asarray(mu, np.float64), len(names))
+        mu = mu.reindex(names) if by_name and isinstance(mu, pd.Series) else mu
+        centre = np.broadcast_to(np.asarray(mu, np.float64).squeeze(), len(names))
     except (TypeError, ValueError):
         raise DataError(
             f"`mu` must be one number, or one for each of the {len(names):,} columns."
@@ -190,8 +197,18 @@ def _statistics(
     first, second = two_halves(n_splits, n, rng)
     hunting = np.stack([first, second], axis=1) * signs[:, None, None]
     testing = hunting[:, :, ::-1]
-    projections = points.project(hunting.reshape(-1, n)).reshape(hunting.shape) * testing
-    total, squares = projections.sum(axis=-1), np.vecdot(projections, projections)
-    # With c this squared cosine, t^2 = df c / (1 - c). Wallace's (1959) formula makes t normal.
-    cosine = np.minimum(total.astype(np.float64) ** 2 / (half * squares + 1e-30), 1 - 1e-15)
-    return np.asarray(np.sign(total) * np.sqrt((1.5 - half) * np.log1p(-cosine)))
+    scores = points.project(hunting.reshape(-1, n)).reshape(hunting.shape)
+    total, spread = _moments(scores * testing, half)
+    # A half with hardly any spread, as when it lacks a rare event, borrows from the other half.
+    # There each row is projected on the sum of the rest.
+    own = scores * hunting - points.squares * hunting**2
+    spread = np.maximum(spread, _moments(own, half)[1] / 2)
+    # Wallace's (1959) formula makes t normal.
+    ratio = total**2 / (half * spread + 1e-15 * total**2 + 1e-300)
+    return np.asarray(np.sign(total) * np.sqrt((half - 1.5) * np.log1p(ratio)))
+
+
+def _moments(values: Floats, count: int) -> tuple[Floats, Floats]:
+    """The sum of `count` values among zeros, and their sum of squares about their mean."""
+    total = values.sum(axis=-1).astype(np.float64)
+    return total, np.maximum(np.vecdot(values, values) - total**2 / count, 0)

@@ -126,7 +126,7 @@ class DipResult:
     critical_value : float
         The dip that would give a p-value of 0.05.
     values : array
-        The sample as tested, with its `n_tied` tied values spread by the generator of `seed`.
+        The sample as tested, with noise from `seed` if it was rounded to a grid of `step`.
     """
 
     statistic: float
@@ -134,7 +134,7 @@ class DipResult:
     critical_value: float
     values: Floats
     name: str
-    n_tied: int
+    step: float
     seed: int
 
     def __repr__(self) -> str:
@@ -149,9 +149,12 @@ class DipResult:
     def summary(self) -> Summary:
         """The data and the evidence, as text or notebook HTML."""
         rows = [("Data", f"{counted(self.nobs, 'value')} of {self.name}")]
-        if self.n_tied:
+        if self.step:
             rows.append(
-                ("Ties", f"{self.n_tied:,} spread at random; rng={self.seed} repeats this result")
+                (
+                    "Ties",
+                    f"taken as rounded to {self.step:.3g}; rng={self.seed} repeats this result",
+                )
             )
         evidence = (
             (

@@ -11,7 +11,10 @@ _BINS_PER_UNIT, _UNITS = 8, 5
 
 
 def curvature(samples: Floats) -> Floats:
-    """d at the mode of a kernel estimate, with bandwidths that suit a normal density."""
+    """d at the mode of a kernel estimate, with the bandwidth that suits a normal's f''.
+
+    A narrower one for the mode would pick a chance bump near the edge of a flat top.
+    """
     count, n = samples.shape
     low, middle, high = (samples[:, round(share * (n - 1)), None] for share in (0.25, 0.5, 0.75))
     spread = np.minimum((high - low) / 1.349, samples.std(axis=1, keepdims=True))
@@ -20,10 +23,10 @@ def curvature(samples: Floats) -> Floats:
     bins = places.clip(0, width - 1).astype(np.intp) + width * np.arange(count)[:, None]
     shares = np.bincount(bins.ravel(), minlength=count * width).reshape(count, -1)[:, 1:-1] / n
     grid = np.arange(width - 2) / _BINS_PER_UNIT
-    narrow, wide = 1.06 * n ** (-1 / 5), 0.94 * n ** (-1 / 9)
-    density = shares @ _normal((grid[:, None] - grid) / narrow) / narrow
-    z = (grid[density.argmax(axis=1), None] - grid) / wide
-    second = np.einsum("ij,ij->i", shares, (z * z - 1) * _normal(z)) / wide**3
+    bandwidth = 0.94 * n ** (-1 / 9)
+    density = shares @ _normal((grid[:, None] - grid) / bandwidth) / bandwidth
+    z = (grid[density.argmax(axis=1), None] - grid) / bandwidth
+    second = np.einsum("ij,ij->i", shares, (z * z - 1) * _normal(z)) / bandwidth**3
     return np.asarray(np.abs(second) / (density.max(axis=1) ** 3 + 1e-20))
 
 

@@ -15,14 +15,15 @@ from semifit.aggregation.workers import workers
 from semifit.errors import DataError
 from semifit.multivariate import dip
 from semifit.multivariate.dip_hunts import DipHunts
-from semifit.multivariate.matrix import read_matrix
+from semifit.multivariate.matrix import constant_columns, read_matrix, warn_of_copies
 from semifit.multivariate.results import UnimodalityResult, largest_first
+from semifit.multivariate.rounding import unround
 from semifit.threads import one_blas_thread
 
 _UNROUNDING = 1
 _LEAST_SUBSAMPLE = 2 * dip.LEAST_ROWS
-# The direction is read from the hunts of at most this many splits.
-_SPLITS_PER_TASK = 50
+# A task holds about this many rows times splits.
+_TASK_ENTRIES = 2**19
 
 
 def unimodality_test(
@@ -79,23 +80,26 @@ def unimodality_test(
     """
     effort = Effort.of(UNIFORM, aggregate, n_splits, n_subsamples, rng)
     values, names = read_matrix(X, "X", 2 * _LEAST_SUBSAMPLE)
-    varying = np.ptp(values, axis=0) > 0
+    varying = ~constant_columns(values)
     if not varying.any():
         raise DataError(
             f"Every column of `X`, such as `{names[0]}`, is constant: there is nothing to test."
         )
+    warn_of_copies(values, "Drop them.")
     units = Units(np.arange(len(values)))
     size = options.subsample_size(subsample_size, units, _LEAST_SUBSAMPLE)
     with one_blas_thread():
-        x = dip.unround(values[:, varying], stream(effort.seed, _UNROUNDING))
-        x -= x.mean(axis=0)
+        x = unround(values[:, varying], stream(effort.seed, _UNROUNDING))[0]
+        # An outlier would move the mean so far that single precision lost the other rows.
+        x -= np.median(x, axis=0)
         hunts = DipHunts.of(x)
+    per_task = int(np.clip(_TASK_ENTRIES // len(x), 1, 50))
     with workers(hunts, n_jobs, progress) as pool:
-        observed = observe(pool, effort, _SPLITS_PER_TASK)
+        observed = observe(pool, effort, per_task)
         batches = subsampled(pool, size, effort.n_splits, effort.batches, effort.seed)
         verdict = calibrate(observed, batches, effort.rule, effort.seed)
         # The first task's hunts, again.
-        count, rng = min(effort.n_splits, _SPLITS_PER_TASK), stream(effort.seed, OBSERVED, 0)
+        count, rng = min(effort.n_splits, per_task), stream(effort.seed, OBSERVED, 0)
         direction, loadings = np.zeros((2, len(names)))
         direction[varying], loadings[varying], projection = hunts.consensus(x, count, rng)
     return UnimodalityResult(

@@ -30,7 +30,7 @@ def reference_panel(
     axes: Axes, statistic: float, singles: Floats, reference: Floats, uniform: bool, title: str
 ) -> None:
     """The statistic against its resampled reference, or one split's law when there is none."""
-    if len(reference):
+    if len(reference := reference[np.isfinite(reference)]):
         bins: Any = int(np.clip(len(reference) ** 0.5, 8, 40))
         # The smallest of many p-values is invisible on a linear scale.
         if uniform and 0 < reference.min() < reference.max() and np.median(reference) < 0.1:

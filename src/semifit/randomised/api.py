@@ -98,9 +98,7 @@ def multisplit(
         call = _model_call(statistic, data, groups, aggregate, effort, subsample_size)
         return run_test(call, -1 if n_jobs is None else n_jobs, progress)
     n = count_rows(data)
-    units = Units.read(
-        Table(data).given(groups, "groups") if isinstance(groups, str) else groups, n
-    )
+    units = Units.read(_labels(data, groups), n)
     if units.count < _LEAST_UNITS:
         unit = "groups" if units.grouped else "rows"
         raise DataError(
@@ -125,6 +123,16 @@ def multisplit(
         n_groups=None if groups is None else units.count,
         subsample_size=size,
         n_missing=(missing[0], sum(missing[1:])),
+    )
+
+
+def _labels(data: Any, groups: Any) -> Any:
+    if not isinstance(groups, str):
+        return groups
+    return (
+        data[groups]
+        if isinstance(data, dict) and groups in data
+        else Table(data).given(groups, "groups")
     )
 
 

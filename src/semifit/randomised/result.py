@@ -1,7 +1,7 @@
 """The result of `multisplit`."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from semifit.aggregation.result import SplitResult
 from semifit.summary import Summary
@@ -40,6 +40,7 @@ class MultisplitResult(SplitResult):
     n_groups: int | None
     subsample_size: int
     n_missing: tuple[int, int]
+    _single: ClassVar[str] = "split"
 
     def summary(self) -> Summary:
         """The set-up, the evidence and how to repeat it, as text or notebook HTML."""

@@ -2,12 +2,15 @@
 
 import warnings
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from semifit.aggregation.nulls import Null
 from semifit.aggregation.sampling import Units
@@ -35,18 +38,30 @@ def count_rows(data: Any) -> int:
     return int(shape[0])
 
 
-def take_rows(data: Any, rows: Ints) -> Any:
-    """A copy, of the same kind."""
+def _each_part(data: Any, change: Callable[[Any], Any]) -> Any:
+    """A container of the same kind, with each array, list or frame changed."""
     if isinstance(data, tuple):
-        return tuple(take_rows(part, rows) for part in data)
-    if isinstance(data, dict):
-        return {name: take_rows(part, rows) for name, part in data.items()}
-    if isinstance(data, list):
-        return [data[row] for row in rows]
-    if isinstance(data, pd.DataFrame | pd.Series):
-        return data.take(rows)
-    frame = nw.from_native(data, eager_only=True, allow_series=True, pass_through=True)
-    return frame[rows].to_native() if isinstance(frame, nw.DataFrame | nw.Series) else data[rows]
+        return getattr(data, "_make", tuple)(_each_part(part, change) for part in data)
+    if not isinstance(data, dict):
+        return change(data)
+    changed = copy(data)
+    changed.update({name: _each_part(part, change) for name, part in data.items()})
+    return changed
+
+
+def _take(part: Any, rows: Ints) -> Any:
+    if isinstance(part, list):
+        return [part[row] for row in rows]
+    if isinstance(part, pd.DataFrame | pd.Series):
+        return part.take(rows)
+    frame = nw.from_native(part, eager_only=True, allow_series=True, pass_through=True)
+    if isinstance(frame, nw.DataFrame | nw.Series):
+        return frame[rows].to_native()
+    return part.tocsr()[rows] if sparse.issparse(part) else part[rows]
+
+
+def _fresh(part: Any) -> Any:
+    return part.copy() if hasattr(part, "copy") else copy(part)
 
 
 @dataclass(frozen=True)
@@ -61,11 +76,14 @@ class Statistic:
         return str(getattr(self.function, "__name__", type(self.function).__name__))
 
     def on_subsample(self, rows: Ints, n_splits: int, rng: np.random.Generator) -> Floats:
-        """The function gets its own copy of the rows, so it may shuffle them in place."""
-        part, whole = take_rows(self.data, rows), len(rows) == len(self.units.codes)
+        """Each call gets its own copy of the rows, so it may change them in place."""
+        part, whole = (
+            _each_part(self.data, partial(_take, rows=rows)),
+            len(rows) == len(self.units.codes),
+        )
         where = f"all {len(rows):,} rows" if whole else f"a subsample of {len(rows):,} rows"
         try:
-            results = [self.function(part, rng) for _ in range(n_splits)]
+            results = [self.function(_each_part(part, _fresh), rng) for _ in range(n_splits)]
         except Exception as error:
             advice = "" if whole else " If it needs more rows, raise `subsample_size`."
             raise SemifitError(
@@ -73,7 +91,7 @@ class Statistic:
                 f"{error}.{advice}"
             ) from error
         values = np.array([self._number(result) for result in results])[:, None]
-        if self.null.uniform and (outside := values[(values < 0) | (values > 1)]).size:
+        if self.null.uniform and (outside := values[np.abs(values - 0.5) > 0.5 + 1e-9]).size:
             raise SemifitError(
                 f"The statistic `{self.name}` returned {outside[0]:g} on {where}, which is not a "
                 'p-value. For a z-score, pass `null="normal"`.'
@@ -83,8 +101,10 @@ class Statistic:
     def _number(self, result: Any) -> float:
         if isinstance(result, float):
             return result
+        if result is np.ma.masked:
+            return np.nan
         value = np.asarray(result, dtype=object)
-        if value.size != 1 or not isinstance(value.item(), int | float | np.number):
+        if value.size != 1 or np.asarray(value.item()).dtype.kind not in "fiu":
             raise SemifitError(
                 f"The statistic `{self.name}` must return one number; got {result!r:.80}."
             )
