@@ -108,7 +108,9 @@ def main() -> None:
             "default's lead (s.e.)",
         )
         for tau in taus:
-            rejected = repeated(f"power {test} {tau}", partial(rejections, test, tau), range(DATASETS[test]))
+            rejected = repeated(
+                f"power {test} {tau}", partial(rejections, test, tau), range(DATASETS[test])
+            )
             theirs = recorded.p[(recorded.test == test) & (recorded.tau == tau)].to_numpy() <= 0.05
             lead = pd.Series(1.0 * rejected[: len(theirs), -1] - theirs)
             compared = (

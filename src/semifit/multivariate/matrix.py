@@ -15,12 +15,14 @@ from semifit.formula.table import to_pandas
 def read_matrix(data: Any, name: str, least_rows: int) -> tuple[Floats, pd.Index]:
     """The numbers, shape (n, p), and the columns' names. A vector is one column."""
     data = data.toarray() if sparse.issparse(data) else data
-    if np.ndim(data) > 2 if isinstance(data, np.ndarray) else np.isscalar(data) or data is None:
-        raise DataError(f"`{name}` must be a matrix, a data frame or a vector of numbers.")
-    native = isinstance(data, np.ndarray | list | tuple | pd.Series | range)
-    if hasattr(data, "to_numpy") and not hasattr(data, "columns") and not native:
-        data, native = data.to_numpy(), True
-    frame = pd.DataFrame(data, copy=False) if native else to_pandas(data)
+    try:
+        frame = (
+            to_pandas(data) if hasattr(type(data), "columns") else pd.DataFrame(data, copy=False)
+        )
+    except (TypeError, ValueError):
+        raise DataError(
+            f"`{name}` must be a matrix, a data frame or a vector of numbers."
+        ) from None
     for j, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "fiub":
             frame = frame.copy(deep=False)

@@ -26,6 +26,8 @@ _SLOPE = 1e-4
 _ROWS_PER_STEP = 300
 
 
+# A trial step may overflow where a model interpolates its data. It is then rejected.
+@np.errstate(all="ignore")
 def fit_family(design: Design, loss: Loss, method: str) -> tuple[Solution, Family]:
     """The solution by "REML" or "GCV", and the family with any shape that it estimates."""
     if loss.family.least_squares:
@@ -63,6 +65,7 @@ def fit_family(design: Design, loss: Loss, method: str) -> tuple[Solution, Famil
     return state.solution(state.point, state.family.shape)
 
 
+@np.errstate(all="ignore")
 def assess(design: Design, loss: Loss, solution: Solution, method: str) -> tuple[float, float]:
     """The criterion at a solution, on the scale that mgcv prints, and REML's estimate of the scale.
 

@@ -88,6 +88,8 @@ class State:
     def leverages(self) -> Floats:
         """How log|H|, or for GCV the edf, changes with each row's weight."""
         design = self.problem.design
+        if not design.matrix.size:
+            return np.zeros(len(design.matrix))
         if self.problem.method == "REML":
             return design.row_norms(lapack.dtrtri(self.point.factor, lower=True)[0])
         inverse = lapack.dtrtri(Point(self.expected, self.point.log_smoothing).factor, lower=True)[
