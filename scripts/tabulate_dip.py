@@ -17,9 +17,9 @@ BETAS, DEGREES = (1, 1.1, 1.25, 1.5, 2, 3, 6), (np.inf, 6, 3, 2, 1.3, 1)
 # Quantiles are kept at these normal scores.
 SCORES = np.linspace(-3.5, 3.5, 29)
 LEVELS = ndtr(SCORES)
-# A shape measure is read as the law that has it at this quantile. Above the median, the reading
-# errs towards flat laws, whose dips are larger.
-READ_AT = 0.7
+# A shape measure is read as the law that has it at a given quantile. A higher one errs towards flat
+# laws, whose dips are larger. These are for the curvature, usually and cautiously, and the tail.
+READ_AT = (0.35, 0.7, 0.7)
 
 
 def cell(n: int, law: int) -> np.ndarray:
@@ -35,7 +35,7 @@ def cell(n: int, law: int) -> np.ndarray:
         samples.sort(axis=1)
         dips += [dipstat(sample, sort_x=False) for sample in samples]
         measures.append([shape.curvature(samples), shape.tail(samples)])
-    readings = np.quantile(np.hstack(measures), READ_AT, axis=1)
+    readings = map(np.quantile, np.hstack(measures)[[0, 0, 1]], READ_AT)
     return np.log([*np.quantile(dips, LEVELS), *readings])
 
 
@@ -46,6 +46,6 @@ if __name__ == "__main__":
     # In small samples a kernel estimate cannot tell flat laws apart. Space their readings out, so
     # that a lower one always means a flatter law.
     for law in reversed(laws[:-1]):
-        table[:, law, -2:] = np.minimum(table[:, law, -2:], table[:, law + 1, -2:] - 0.01)
+        table[:, law, -3:] = np.minimum(table[:, law, -3:], table[:, law + 1, -3:] - 0.01)
     path = Path(shape.__file__).with_name("dip_table.npz")
-    np.savez(path, sizes=SIZES, scores=SCORES, log_dips=table[..., :-2], log_shapes=table[..., -2:])
+    np.savez(path, sizes=SIZES, scores=SCORES, log_dips=table[..., :-3], log_shapes=table[..., -3:])

@@ -41,12 +41,15 @@ def reference(samples: Floats) -> tuple[Floats, Floats]:
     """Normal scores, and for each row the quantiles of its reference dip at those.
 
     Of the laws that the two shape measures point to, the flatter is taken. The kernel estimate
-    alone sees curvature in a uniform density, and the tails alone miss a flat top.
+    alone sees curvature in a uniform density, and the tails alone miss a flat top. Where cliffs
+    suggest one, the kernel estimate is read more cautiously.
     """
     scores, quantiles, shapes = _table_for(samples.shape[1])
     laws = np.arange(len(quantiles))
-    measures = (shape.curvature(samples), shape.tail(samples))
-    law = np.minimum(*(np.interp(m, at, laws) for m, at in zip(measures, shapes.T, strict=True)))
+    curvature = shape.curvature(samples)
+    usual, cautious = (np.interp(curvature, at, laws) for at in shapes.T[:2])
+    by_tail = np.interp(shape.tail(samples), shapes[:, 2], laws)
+    law = np.minimum(by_tail, np.where(shape.has_cliffs(samples), cautious, usual))
     below = np.minimum(law.astype(np.intp), len(laws) - 2)
     share = (law - below)[:, None]
     return scores, (1 - share) * quantiles[below] + share * quantiles[below + 1]

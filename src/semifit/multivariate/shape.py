@@ -1,11 +1,11 @@
-"""Two measures of a sample's shape, each of which rises with Cheng and Hall's d = |f''| / f^3.
+"""A sample's shape. `curvature` and `tail` rise with Cheng and Hall's d = |f''| / f^3.
 
 Samples are the rows of an array, each sorted.
 """
 
 import numpy as np
 
-from semifit.arrays import Floats
+from semifit.arrays import Bools, Floats
 
 _BINS_PER_UNIT, _UNITS = 8, 5
 
@@ -39,6 +39,21 @@ def tail(samples: Floats) -> Floats:
         outer, inner, core = (block.mean(axis=1) for block in np.hsplit(side, ends)[:3])
         reaches.append(np.abs(inner - outer) / (np.abs(core - inner) + 1e-20))
     return np.asarray(np.minimum(*reaches))
+
+
+def has_cliffs(samples: Floats) -> Bools:
+    """Whether the density falls more than fourfold within a few percent of the sample, on both
+    sides. A flat top between thin tails does, and a smooth density does not."""
+    n = samples.shape[1]
+    outer, inner = max(round(0.03 * n), 2), max(round(0.1 * n), 1)
+    at = np.maximum(np.round(np.array([0.04, 0.06, 0.08, 0.11, 0.15]) * n).astype(np.intp), outer)
+    found = []
+    for side in (samples, samples[:, ::-1]):
+        outside, inside = (
+            np.abs(side[:, at + step] - side[:, at]) / abs(step) for step in (-outer, inner)
+        )
+        found.append((outside > 4 * inside).any(axis=1))
+    return np.asarray(found[0] & found[1])
 
 
 def _normal(z: Floats) -> Floats:
