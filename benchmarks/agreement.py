@@ -58,7 +58,7 @@ def main() -> None:
             if outcome(gap, edf, 0) == "agree":
                 agreeing.append((gap, abs(edf)))
             else:
-                print(f"{case}: criterion {fit.criterion - case.recorded['criterion'][0]:+.2f}")
+                print(f"{case}: criterion {fit.criterion - case.recorded['criterion'][0]:+.2g}")
         gaps, edfs = np.transpose(agreeing)
         row(
             method,

@@ -1,4 +1,6 @@
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -36,6 +38,15 @@ def test_predictions_past_the_data_against_mgcv(r, data, right):
     np.testing.assert_allclose(
         sf.gam(f"y ~ {right}", data).predict(new), r(code, d=data, new=new), atol=5e-3
     )
+
+
+def test_the_engine_in_an_r_that_has_loaded_nothing():
+    script = (
+        "import semifit as sf; data = {'x': range(40), 'y': [i % 7 * 1.3 for i in range(40)]};"
+        "check = sf.r.crosscheck(sf.gam('y ~ s(x)', data, 'tw()'));"
+        "print(check.table.round(1).loc['edf'].nunique())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1\n"
 
 
 def test_a_projection_on_some_rows(data):

@@ -28,6 +28,11 @@ fit_gam <- function(data, smooths, family, method, knots) {
   terms <- c(0, if (!is.null(data$X)) quote(X), calls, quote(offset(known)))
   formula <- call("~", quote(y), Reduce(function(a, b) call("+", a, b), terms))
   home <- asNamespace("mgcv")
+  # tw() looks for mgcv's functions on the search path.
+  if (!"package:mgcv" %in% search()) {
+    attach(mget(getNamespaceExports(home), home), name = "semifit:mgcv", warn.conflicts = FALSE)
+    on.exit(detach("semifit:mgcv", character.only = TRUE))
+  }
   if (is.numeric(family$arguments$link)) {
     if (family$arguments$link < 0) stop("it has no such link")
     family$arguments$link <- call("power", family$arguments$link)
