@@ -88,12 +88,12 @@ class Saturated:
             values, counts = self.weights, np.ones(len(self.y))
         distinct, position = np.unique(values, return_inverse=True)
         if len(distinct) <= _MOST_VALUES:
-            return distinct, np.bincount(position, counts)
+            return distinct, np.bincount(position, counts).astype(np.float64)
         grid = np.linspace(np.log(distinct[0]), np.log(distinct[-1]), _MOST_VALUES)
         place = np.interp(np.log(values), grid, np.arange(_MOST_VALUES))
         below = np.minimum(place.astype(np.intp), _MOST_VALUES - 2)
         shares = np.concatenate([counts * (below + 1 - place), counts * (place - below)])
-        return np.exp(grid), np.bincount(np.concatenate([below, below + 1]), shares)
+        return np.exp(grid), np.bincount(np.append(below, below + 1), shares).astype(np.float64)
 
 
 def _tweedie(y: Floats, power: float, scale: float) -> Floats:

@@ -93,7 +93,7 @@ def _to_r(value: Any) -> Any:
         return r.StrSexpVector(flat.tolist())
     if array.dtype.kind == "b":
         return r.BoolSexpVector(flat.tolist())
-    vector = r.FloatSexpVector.from_memoryview(memoryview(np.ascontiguousarray(flat, np.float64)))
+    vector = r.FloatSexpVector.from_memoryview(np.ascontiguousarray(flat, np.float64).data)
     if array.ndim == 2:
         vector.do_slot_assign("dim", r.IntSexpVector(array.shape))
     return vector

@@ -120,7 +120,7 @@ def _cells(
 
 def _smooths(model: Any) -> dict[str, tuple[Floats, str]]:
     """Each of a GLMGam's smoothed variables, with its kind of basis."""
-    smooths = {}
+    smooths: dict[str, tuple[Floats, str]] = {}
     for each in model.smoother.smoothers if hasattr(model, "smoother") else ():
         kind = type(each).__name__
         if "Spline" not in kind:

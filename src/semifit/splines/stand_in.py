@@ -97,7 +97,7 @@ class State:
         ]
         root = (inverse.T @ inverse)[design.n_free :] * np.sqrt(self.point.penalty)[:, None]
         square = np.vstack([root, np.zeros((design.n_free, len(inverse)))])
-        return design.row_norms(np.linalg.qr(square[:, ::-1], mode="r")[::-1, ::-1])
+        return design.row_norms(np.flip(np.linalg.qr(square[:, ::-1], mode="r")))
 
     @cached_property
     def tilt(self) -> Tilt | None:
