@@ -1,7 +1,7 @@
 # The R side of semifit's bridge: a list of functions, each called with vectors and lists.
 # Users' names and values arrive as objects, and none is ever parsed.
 
-# An error comes back as its message. The session's random numbers are left as they were.
+# An error comes back as its message. R's random numbers are left as they were.
 guarded <- function(f) function(...) {
   saved <- globalenv()$.Random.seed
   on.exit(if (is.null(saved)) {
