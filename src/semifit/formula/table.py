@@ -11,7 +11,7 @@ from semifit.arrays import Bools
 from semifit.errors import DataError, nearest
 from semifit.formula.values import Factor, Value, from_labels, level_name
 
-_NUMERIC = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
+NUMERIC_KINDS = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
 
 
 class Table:
@@ -119,7 +119,7 @@ def _read(series: pd.Series, name: str) -> tuple[Value, Bools]:
     kind = pd.api.types.infer_dtype(series, skipna=True)
     if kind == "boolean":
         return series.to_numpy(dtype=bool, na_value=False), missing
-    if kind in _NUMERIC:
+    if kind in NUMERIC_KINDS:
         return series.to_numpy(dtype=np.float64, na_value=np.nan), missing
     if kind in ("datetime64", "datetime", "date"):
         elapsed = pd.to_datetime(series, utc=True) - pd.Timestamp(0, tz="UTC")

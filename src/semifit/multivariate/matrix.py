@@ -9,7 +9,7 @@ from scipy import sparse
 
 from semifit.arrays import Bools, Floats
 from semifit.errors import DataError, SemifitWarning, counted
-from semifit.formula.table import to_pandas
+from semifit.formula.table import NUMERIC_KINDS, to_pandas
 
 
 def read_matrix(data: Any, name: str, least_rows: int) -> tuple[Floats, pd.Index]:
@@ -46,8 +46,7 @@ def read_matrix(data: Any, name: str, least_rows: int) -> tuple[Floats, pd.Index
 
 def _numbers(column: pd.Series, name: str) -> Floats:
     values = column.astype(object).dropna()
-    numeric = ("floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty")
-    if pd.api.types.infer_dtype(values) not in numeric:
+    if pd.api.types.infer_dtype(values) not in (*NUMERIC_KINDS, "boolean"):
         raise DataError(
             f"Column `{column.name}` of `{name}` is not numeric (for example {values.iloc[0]!r}). "
             "Drop it, or convert it to numbers."
