@@ -18,13 +18,14 @@ class Design:
 
     formula: str
     draw: Callable[[int], pd.DataFrame]
-    family: str = "gaussian"
+    family: Any = "gaussian"
     options: dict[str, Any] = field(default_factory=dict)
+    function: Callable[..., Any] = sf.gof_test
 
     def test(self, seed: int, **options: Any) -> sf.GofResult:
-        """`gof_test` on one seed's data, with a seed of its own for the splits."""
+        """The test on one seed's data, with a seed of its own for the splits."""
         options = {"rng": seed + 10**6, "progress": False} | self.options | options
-        return sf.gof_test(self.formula, self.draw(seed), family=self.family, **options)
+        return self.function(self.formula, data=self.draw(seed), family=self.family, **options)
 
     def borderline_seed(self) -> int:
         """The first seed on whose data the default p-value is from 0.03 to 0.07."""
@@ -34,14 +35,16 @@ class Design:
 def registrar(designs: dict[str, Design]) -> Callable[..., Callable[[Any], None]]:
     """A decorator that adds a function from a generator to a frame to `designs`, by its name."""
 
-    def model(formula: str, family: str = "gaussian", **options: Any) -> Callable[[Any], None]:
+    def model(
+        formula: str, family: Any = "gaussian", function: Any = sf.gof_test, **options: Any
+    ) -> Callable[[Any], None]:
         def register(draw: Any) -> None:
             name = draw.__name__.replace("_", "-")
 
             def seeded(seed: int) -> pd.DataFrame:
                 return draw(np.random.default_rng([seed, *name.encode()]))
 
-            designs[name] = Design(formula, seeded, family, options)
+            designs[name] = Design(formula, seeded, family, options, function)
 
         return register
 

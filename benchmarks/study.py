@@ -27,6 +27,8 @@ def _fingerprint() -> str:
             "alternatives",
             "held_out",
             "true_models",
+            "true_nulls",
+            "departures",
             "matrices",
             "user_statistics",
         )

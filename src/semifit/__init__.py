@@ -4,8 +4,12 @@ from semifit import r
 from semifit.classes.gam import GamFit
 from semifit.classes.protocol import FunctionClass
 from semifit.errors import DataError, FormulaError, SemifitError, SemifitWarning
+from semifit.families.convex import ConvexLoss
 from semifit.gof.api import gof_test
+from semifit.gof.modifiers import modifier_test
+from semifit.gof.nested import compare_models
 from semifit.gof.result import GofResult
+from semifit.gof.variables import variable_test
 from semifit.models import function_class, gam
 from semifit.multivariate.dip_test import dip_test
 from semifit.multivariate.mean import mean_test
@@ -16,6 +20,7 @@ from semifit.randomised.result import MultisplitResult
 
 __version__ = "0.2.0"
 __all__ = [
+    "ConvexLoss",
     "DataError",
     "DipResult",
     "FormulaError",
@@ -27,12 +32,15 @@ __all__ = [
     "SemifitError",
     "SemifitWarning",
     "UnimodalityResult",
+    "compare_models",
     "dip_test",
     "function_class",
     "gam",
     "gof_test",
     "mean_test",
+    "modifier_test",
     "multisplit",
     "r",
     "unimodality_test",
+    "variable_test",
 ]

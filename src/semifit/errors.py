@@ -18,6 +18,10 @@ class DataError(SemifitError):
     """The data cannot support the model or the test."""
 
 
+class VacuousError(DataError):
+    """The hypothesis is true whatever the response, so there is nothing to test."""
+
+
 class SemifitWarning(UserWarning):
     """The call ran, but the data suggest that its assumptions do not hold."""
 

@@ -13,6 +13,7 @@ from semifit.errors import SemifitError
 from semifit.formula.family import as_family
 from semifit.formula.frame import ModelFrame, Source, model_frame
 from semifit.formula.table import Table
+from semifit.learners.regressor import weight_keyword
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,10 @@ class Stated:
 
 
 def read_model(model: Any, data: Any, engine: str | None, **options: Any) -> Stated:
-    """`options` are the family, weights, offset and knots, or None where they were not given."""
+    """`options` are the family, weights, offset, knots and learner, or None if not given."""
     options = {name: copy(value) for name, value in options.items() if value is not None}
+    if "learner" in options:
+        weight_keyword(options["learner"], "learner")
     if isinstance(model, str):
         family = as_family(options.pop("family", None))
         return Stated(Source(model, Table(data), family, **options), interop.engine(engine))
@@ -63,6 +66,7 @@ def function_class(
     engine: str | None = None,
     *,
     knots: Mapping[str, Any] | None = None,
+    learner: Any = None,
 ) -> SplineClass:
     """Compile a model to a linear space of functions with a weighted projection.
 
@@ -76,12 +80,15 @@ def function_class(
         For a pygam model, the pair ``(X, y)``. Other fits bring their own data.
     family : str or statsmodels family, default "gaussian"
         As R spells it: ``"binomial"``, ``"Gamma(link='log')"``, ``"nb()"``, ``"Tweedie(1.5)"``.
+        Also ``"quantile(0.9)"``, or a `ConvexLoss`.
     weights, offset : column name or array, optional
         Prior weights, and an offset on the link scale.
     engine : {"native", "mgcv", "pygam"}, default "native"
         What does the fitting.
     knots : dict, optional
         mgcv's `knots`: ``{"month": [0.5, 12.5]}`` sets the period of a cyclic smooth.
+    learner : scikit-learn regressor, optional
+        For the ``ml()`` terms, in place of the built-in one. It must accept `sample_weight`.
 
     Examples
     --------
@@ -91,7 +98,7 @@ def function_class(
     {'(Intercept)': 1.0, 'x': 2.0}
     """
     options = {"family": family, "weights": weights, "offset": offset, "knots": deepcopy(knots)}
-    return read_model(formula, data, engine, **options).compile()
+    return read_model(formula, data, engine, learner=learner, **options).compile()
 
 
 def gam(
@@ -104,12 +111,13 @@ def gam(
     *,
     engine: str | None = None,
     knots: Mapping[str, Any] | None = None,
+    learner: Any = None,
 ) -> GamFit:
     """Fit a generalised additive model as ``mgcv::gam`` does, without R.
 
     Parameters
     ----------
-    formula, data, family, weights, offset, engine, knots
+    formula, data, family, weights, offset, engine, knots, learner
         As for `function_class`.
     method : {"REML", "GCV.Cp"}, default "REML"
         How smoothness is chosen. ``"GCV.Cp"``, or ``"GCV"``, is mgcv's default.
@@ -133,6 +141,6 @@ def gam(
     >>> bool(lower < np.sin(1) < upper)
     True
     """
-    return function_class(formula, data, family, weights, offset, engine, knots=knots).fit(
-        method=method
-    )
+    return function_class(
+        formula, data, family, weights, offset, engine, knots=knots, learner=learner
+    ).fit(method=method)

@@ -10,8 +10,8 @@ from semifit import interop
 from semifit.classes.gam import GamFit
 from semifit.classes.spline_class import SplineClass
 from semifit.errors import SemifitError
-from semifit.gof.api import run_test
 from semifit.gof.result import GofResult
+from semifit.gof.run import run_test
 from semifit.summary import Grid, Summary
 
 # Fits agree within this RMS difference, as a share of their spread, and this difference in edf.
@@ -110,6 +110,8 @@ def _test(ours: GofResult, progress: bool | None) -> Crosscheck:
         raise SemifitError(
             f"A pickled result does not keep its data. Repeat the test with rng={ours.seed}."
         )
+    if ours.call.alternative or ours.call.own:
+        raise SemifitError("`crosscheck` cannot repeat `compare_models`, or a class of your own.")
     call = replace(ours.call, null=replace(ours.call.null, engine=interop.engine("mgcv")))
     refitted = run_test(call, -1, progress)
     theirs = run_test(replace(call, plan=call.plan.with_grf()), 1, progress)

@@ -14,6 +14,10 @@ N = 1000
 HALF = np.arange(N // 2)
 
 
+def portfolio(task, n_trees):
+    return Portfolio.prepare(task, Dictionary.prepare(task), n_trees)
+
+
 def task_on(x, scale=None):
     scale = np.ones(N) if scale is None else scale / np.sqrt(np.mean(scale**2))
     smoother = Smoother(scale[:, None], np.zeros(1))
@@ -56,7 +60,7 @@ def test_products_against_numpy():
 def test_the_portfolio_finds_a_pure_interaction(p):
     rng = np.random.default_rng(2)
     x = rng.uniform(-1, 1, (p, N))
-    assert held_out_correlation(Portfolio.prepare(task_on(x), 8), x[1] * x[-1], rng) > 0.9
+    assert held_out_correlation(portfolio(task_on(x), 8), x[1] * x[-1], rng) > 0.9
 
 
 def test_the_forest_takes_over_where_the_dictionary_is_blunt():
@@ -67,7 +71,7 @@ def test_the_forest_takes_over_where_the_dictionary_is_blunt():
     smooth = held_out_correlation(
         lambda r, rows, _: Dictionary.prepare(task)(r / r.std(), rows)[0], box, rng
     )
-    assert held_out_correlation(Portfolio.prepare(task, 32), box, rng) > max(smooth + 0.1, 0.9)
+    assert held_out_correlation(portfolio(task, 32), box, rng) > max(smooth + 0.1, 0.9)
 
 
 @pytest.mark.parametrize(
@@ -92,7 +96,7 @@ def test_forest_predictions_on_the_hunting_rows_are_out_of_bag():
 
 def test_a_replicate_does_not_depend_on_its_batch():
     rng = np.random.default_rng(6)
-    hunter = Portfolio.prepare(task_on(rng.uniform(-1, 1, (4, N))), 6)
+    hunter = portfolio(task_on(rng.uniform(-1, 1, (4, N))), 6)
     noise = rng.standard_normal((5, len(HALF))).astype(np.float32)
     together, alone = (hunter(r, HALF, np.random.default_rng(7))[-1] for r in (noise, noise[-1:]))
     np.testing.assert_allclose(together, alone, atol=1e-3)

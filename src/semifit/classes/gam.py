@@ -37,8 +37,7 @@ class GamFit(Inference):
         """
         from semifit.plots.effects import draw
 
-        covariance = self.scale * self.solution.covariance
         effects = partial_effects(
-            self, covariance, None if terms is None else np.ravel(terms).tolist()
+            self, self.covariance, None if terms is None else np.ravel(terms).tolist()
         )
         return draw(effects, self._quantile(alpha), axes)

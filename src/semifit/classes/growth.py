@@ -81,13 +81,20 @@ def _opened(smooth: Smooth) -> Smooth:
     return replace(smooth, margins=tuple(margins), function=function)
 
 
+def refit(
+    space: Space, loss: Loss, log_smoothing: Floats | None = None, predictor: Floats | None = None
+) -> OpenFit:
+    """Fit with the bases as they are, from any starting values."""
+    solution = minimise(space.design, loss, _TOLERANCE, log_smoothing, predictor)
+    return OpenFit.at(space, solution, loss)
+
+
 def fit_and_grow(space: Space, loss: Loss, start: OpenFit | None = None) -> OpenFit:
     """Fit, enlarge each basis that limits its curve, and repeat."""
     log_smoothing = start.solution.log_smoothing if start else None
     predictor = start.local.predictor if start else None
     while True:
-        solution = minimise(space.design, loss, _TOLERANCE, log_smoothing, predictor)
-        fit = OpenFit.at(space, solution, loss)
+        fit = refit(space, loss, log_smoothing, predictor)
         if not space.design.n_smoothing:
             return fit
         room, terms, starts = _room(fit), list(space.terms), []
@@ -99,7 +106,7 @@ def fit_and_grow(space: Space, loss: Loss, start: OpenFit | None = None) -> Open
             for curve in (curve for curve in space.curves if curve.term is term):
                 fresh = np.full(len(terms[j].basis.penalties), np.nan)
                 starts.append(
-                    solution.log_smoothing[curve.smoothing] if terms[j] is term else fresh
+                    fit.solution.log_smoothing[curve.smoothing] if terms[j] is term else fresh
                 )
         if all(new.sizes == old.sizes for new, old in zip(terms, space.terms, strict=True)):
             return fit

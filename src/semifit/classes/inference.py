@@ -80,6 +80,11 @@ class Inference(Projection):
         return pd.Series(totals, [curve.name for curve in space.curves], dtype=float)
 
     @property
+    def covariance(self) -> Floats:
+        """That of the design's coefficients."""
+        return self.scale * self.solution.covariance
+
+    @property
     def bse(self) -> pd.Series:
         """The standard errors of `params`."""
         return self._by_name(self._errors(self._parametric))
@@ -133,8 +138,8 @@ class Inference(Projection):
         return float(stdtrit(self._df, 1 - alpha / 2))
 
     def _errors(self, rows: Floats) -> Floats:
-        variances = np.einsum("ij,ij->i", rows @ self.solution.covariance, rows)
-        return np.asarray(np.sqrt(self.scale * np.maximum(variances, 0)))
+        variances = np.einsum("ij,ij->i", rows @ self.covariance, rows)
+        return np.asarray(np.sqrt(np.maximum(variances, 0)))
 
     def _predictor(self, newdata: Any, offset: Any) -> tuple[Floats, Floats]:
         """The design on new rows, and the linear predictor there."""

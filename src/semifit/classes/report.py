@@ -3,6 +3,8 @@
 import numpy as np
 
 from semifit.classes.inference import Inference
+from semifit.classes.learning import learner_name
+from semifit.families.convex import Convex, Quantile
 from semifit.splines.design import Design
 from semifit.splines.irls import minimise
 from semifit.summary import Grid, Summary, listed
@@ -10,7 +12,8 @@ from semifit.summary import Grid, Summary, listed
 
 def summarise(fit: Inference, alpha: float) -> Summary:
     grids = (grid for grid in (_coefficients(fit, alpha), _smooths(fit)) if grid.rows)
-    return Summary("Generalised additive model", (_described(fit), _quality(fit), *grids))
+    kind = "Semiparametric" if fit.space.frame.learned else "Generalised additive"
+    return Summary(f"{kind} model", (_described(fit), _quality(fit), *grids))
 
 
 def _null_deviance(fit: Inference) -> float:
@@ -27,6 +30,8 @@ def _described(fit: Inference) -> tuple[tuple[str, str], ...]:
         "Family": str(fit.family),
         "Rows": frame.usage if fit.nobs == frame.n else f"{fit.nobs:,} of {frame.n:,}",
         "Event": frame.response.event and f"{frame.response.name} is {frame.response.event}",
+        "Learner": frame.learned and learner_name(frame),
+        "Errors": frame.learned and "coefficients are debiased, with robust standard errors",
         "Engine": fit.engine.name.removeprefix("native"),
         "Aliased": aliased and f"{listed(aliased)}: spanned by other columns, so left out",
     }
@@ -34,6 +39,9 @@ def _described(fit: Inference) -> tuple[tuple[str, str], ...]:
 
 
 def _quality(fit: Inference) -> tuple[tuple[str, str], ...]:
+    if isinstance(fit.family, Convex):
+        loss = [("Check loss", f"{fit.deviance / 2:.7g}")] * isinstance(fit.family, Quantile)
+        return (*loss, ("Total edf", f"{fit.edf:.2f}"))
     explained = 1 - fit.deviance / _null_deviance(fit)
     rows = [
         ("Deviance", f"{fit.deviance:.7g}; {explained:.1%} explained"),

@@ -100,7 +100,7 @@ def _parts(term: Term) -> list[str]:
     """Names for a curve's free columns."""
     count, marginal = term.basis.n_free, term.basis.marginals[0]
     low = ["constant part", "linear part"][term.smooth.centred :]
-    if term.x.shape[1] == 1 and marginal.has_constant and count <= len(low):
+    if len(term.sizes) == term.x.shape[1] == 1 and marginal.has_constant and count <= len(low):
         return low[:count]
     return [f"unpenalised part {j + 1}" for j in range(count)]
 

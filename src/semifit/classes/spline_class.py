@@ -1,4 +1,4 @@
-"""The function class of a formula with parametric terms and smooths."""
+"""The function class of a formula with parametric terms, smooths and `ml()` terms."""
 
 import warnings
 from dataclasses import dataclass, replace
@@ -9,12 +9,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from semifit.arrays import Floats, Ints
-from semifit.classes.engine import Engine
+from semifit.classes.convex import fit_convex
+from semifit.classes.covariates import hunted_covariates
+from semifit.classes.engine import Engine, Native
 from semifit.classes.fitted import Projection
 from semifit.classes.gam import GamFit
+from semifit.classes.growth import OpenFit, refit
+from semifit.classes.learning import learn
+from semifit.classes.nuisance import with_debiased_coefficients
+from semifit.classes.robust import RobustFit, sandwich
 from semifit.classes.space import Space, build_space
-from semifit.classes.terms import build_term
+from semifit.classes.terms import Term, build_term
 from semifit.errors import DataError, SemifitError, SemifitWarning, counted
+from semifit.families.convex import Convex
 from semifit.families.family import Family
 from semifit.formula.frame import ModelFrame
 from semifit.formula.table import Table
@@ -31,6 +38,18 @@ class SplineClass:
 
     frame: ModelFrame
     engine: Engine
+
+    def __post_init__(self) -> None:
+        source = self.frame.source
+        if source.learner is not None and not self.frame.learned:
+            raise SemifitError("`learner` is for `ml()` terms, and the formula has none.")
+        if not isinstance(self.engine, Native) and (self.frame.learned or self._convex):
+            what = "`ml()` terms" if self.frame.learned else f"the family {source.family}"
+            raise SemifitError(f"Only the native engine can fit {what}.")
+
+    @property
+    def _convex(self) -> bool:
+        return isinstance(self.frame.source.family, Convex)
 
     def __repr__(self) -> str:
         return f"SplineClass({self.frame.title!r}, {self.frame.source.family}, nobs={self.nobs})"
@@ -68,7 +87,10 @@ class SplineClass:
             raise DataError("`weights` must be 0 or more, and not all 0.")
         loss = Loss(Family("gaussian", "identity"), z, w, np.zeros(len(z)), scale=None)
         with one_blas_thread():
-            estimate = self.engine.fit(self._space_on(chosen[w > 0]), loss, chosen, "REML")
+            terms = self.space.terms
+            if self.frame.learned:
+                terms = learn(self.space, _on_all_rows(loss, chosen, self.nobs)).space.terms
+            estimate = self.engine.fit(self._space_on(terms, chosen[w > 0]), loss, chosen, "REML")
         return Projection(estimate.space, estimate.solution, chosen)
 
     def fit(self, rows: ArrayLike | None = None, method: str = "REML") -> GamFit:
@@ -79,6 +101,8 @@ class SplineClass:
         chosen, frame, family = self._rows(rows), self.frame, self.frame.source.family
         if not isinstance(method, str) or method not in _METHODS:
             raise SemifitError(f'The method {method!r} is not supported. Use "REML" or "GCV.Cp".')
+        if self._convex and method != "REML":
+            raise SemifitError(f'The family ({family}) needs `method="REML"`.')
         if family.estimated and method != "REML":
             raise SemifitError(
                 f'The family ({family}) needs `method="REML"` to estimate its shape.'
@@ -86,19 +110,45 @@ class SplineClass:
         y, weights, offset = (v[chosen] for v in (frame.response.y, frame.weights, frame.offset))
         loss = Loss(family, y, weights, offset, 1.0 if family.known_scale else None)
         with one_blas_thread():
-            found = self.engine.fit(self._space_on(chosen), loss, chosen, _METHODS[method])
-        loss = replace(loss, family=found.family)
-        fit = GamFit(
-            found.space, found.solution, chosen, loss, _METHODS[method], self.engine, found.reported
-        )
+            fit = (
+                self._fit_convex(loss, chosen)
+                if self._convex
+                else self._fit(loss, chosen, _METHODS[method])
+            )
         if family.binary(y) and family.reproduces(y, fit.predict(link=True)):
             message = f"The model separates `{frame.response.name}`, so no finite fit is best."
             warnings.warn(message, SemifitWarning, stacklevel=2)
         return fit
 
-    def _space_on(self, rows: Ints) -> Space:
+    def _fit(self, loss: Loss, rows: Ints, method: str) -> GamFit:
+        terms = self.space.terms
+        if self.frame.learned:
+            terms = self._learn(self.space, _on_all_rows(loss, rows, self.nobs)).space.terms
+        found = self.engine.fit(self._space_on(terms, rows), loss, rows, method)
+        loss = replace(loss, family=found.family)
+        fields = (found.space, found.solution, rows, loss, method, self.engine, found.reported)
+        if not self.frame.learned:
+            return GamFit(*fields)
+        design = found.space.design.on(rows)
+        local = loss.at(design.matrix @ found.solution.coefficients + loss.offset)
+        return RobustFit(*fields, sandwich(design, found.solution, local))
+
+    def _fit_convex(self, loss: Loss, rows: Ints) -> GamFit:
+        space, whole = self._space_on(self.space.terms, rows), _on_all_rows(loss, rows, self.nobs)
+        first = self._learn if self.frame.learned else refit
+        fit = fit_convex(space, whole, hunted_covariates(self.frame), first, grow=False)
+        covariance = sandwich(fit.space.design, fit.solution, fit.local)
+        return RobustFit(fit.space, fit.solution, rows, loss, "REML", self.engine, {}, covariance)
+
+    @staticmethod
+    def _learn(space: Space, loss: Loss) -> OpenFit:
+        return with_debiased_coefficients(learn(space, loss))
+
+    def _space_on(self, terms: tuple[Term, ...], rows: Ints) -> Space:
         whole = np.bincount(rows, minlength=self.nobs).all()
-        return self.space if whole else build_space(self.frame, self.space.terms, rows)
+        if whole and terms is self.space.terms:
+            return self.space
+        return build_space(self.frame, terms, rows)
 
     def _rows(self, rows: Any) -> Ints:
         try:
@@ -121,3 +171,10 @@ class SplineClass:
         if bad := np.count_nonzero(~np.isfinite(values)):
             raise DataError(f"`{name}` is missing or infinite in {counted(bad, 'row')}.")
         return values
+
+
+def _on_all_rows(loss: Loss, rows: Ints, n: int) -> Loss:
+    """The same loss, with weight 0 on the other rows."""
+    y, offset = np.full(n, loss.y[0]), np.full(n, loss.offset[0])
+    y[rows], offset[rows] = loss.y, loss.offset
+    return replace(loss, y=y, weights=np.bincount(rows, loss.weights, n), offset=offset)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,14 +12,16 @@ from semifit.errors import DataError, SemifitError
 from semifit.formula.columns import check_width
 from semifit.formula.frame import ModelFrame
 from semifit.formula.smooths import Margin, Smooth
+from semifit.learners.encoding import Encoding
 from semifit.splines import thin_plate
 from semifit.splines.b_splines import p_spline
-from semifit.splines.bases import Basis, build_basis
+from semifit.splines.bases import Basis, SumBasis, build_basis
 from semifit.splines.cubic import cubic_regression, cyclic_cubic
 from semifit.splines.marginal import Marginal
 from semifit.splines.random_effects import random_effect
 
 _DEFAULT_K, _DEFAULT_TENSOR_K = 10, 5
+_ROWS_PER_LINE = 15
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,50 @@ class Term:
         return self.basis(self.smooth.by_margin(x))
 
 
+@dataclass(frozen=True)
+class LearnedTerm(Term):
+    """An `ml()` term. Its basis is a sum of parts, which a fit adds to as its target calls for."""
+
+    basis: SumBasis
+
+    @classmethod
+    def linear(cls, smooth: Smooth, x: Floats, by: Floats) -> "LearnedTerm":
+        """The constant and the straight lines, which are shrunk only if there are many."""
+        encoding = Encoding.learn(x, [bool(variable.levels) for variable in smooth.variables])
+        z, term = encoding(x), cls(smooth, SumBasis.empty(encoding), x, by, np.empty((len(x), 0)))
+        check_width(z.shape[1], f"`{smooth.label}`")
+        levels = np.bincount(encoding.source)[encoding.source] > 1
+        shrunk = levels | (np.count_nonzero(~levels) * _ROWS_PER_LINE > len(x))
+        identity = np.eye(1 + len(shrunk))
+        parts = [
+            Marginal(_affine, identity[:, chosen], np.full(chosen.sum(), penalty), 0)
+            for chosen, penalty in ((np.r_[True, ~shrunk], 0.0), (np.r_[False, shrunk], 1.0))
+        ]
+        return term.plus([(part, part(z)) for part in parts if len(part.penalty)])
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return ()
+
+    @cached_property
+    def encoded(self) -> Floats:
+        return self.basis.encode(self.x)
+
+    def plus(self, parts: Sequence[tuple[Marginal, Floats]]) -> "LearnedTerm":
+        """With more parts, each given with its columns on the training rows."""
+        basis, columns = self.basis.plus(self.columns, parts)
+        return replace(self, basis=basis, columns=columns)
+
+
+def _affine(z: Floats, coefficients: Floats) -> Floats:
+    return np.asarray(coefficients[0] + z @ coefficients[1:])
+
+
 def build_term(frame: ModelFrame, smooth: Smooth, sizes: Sequence[int] | None = None) -> Term:
     """`sizes` takes the place of each margin's written or default k."""
     x, by = smooth.values(frame.evaluator)
+    if smooth.learned:
+        return LearnedTerm.linear(smooth, x, by)
     parts, margins = smooth.by_margin(x), smooth.margins
     sizes = sizes or [written_size(margin, smooth) for margin in margins]
     check_width(math.prod(min(k, len(x)) for k in sizes) * by.shape[1], f"`{smooth.label}`")

@@ -26,7 +26,7 @@ class Expansion:
     def deviance(self) -> float:
         """Twice the loss; infinite where the mean leaves the family's range."""
         family, mean = self.family, self.mean
-        bounded = family.name != "gaussian" and not family.functions.probability
+        bounded = not family.unbounded and not family.functions.probability
         if bounded and (mean.min() <= 0 or (family.name == "binomial" and mean.max() >= 1)):
             return np.inf
         with np.errstate(all="ignore"):

@@ -51,6 +51,11 @@ class Family:
         return (self.name, self.link) == ("gaussian", "identity")
 
     @property
+    def unbounded(self) -> bool:
+        """Whether the fitted value may be any number."""
+        return self.name == "gaussian"
+
+    @property
     def canonical(self) -> bool:
         """Whether the loss's second derivative equals its expectation."""
         return _CANONICAL.get(self.name) == self.link
@@ -70,7 +75,7 @@ class Family:
             return (y >= 0) & (y <= 1), "from 0 to 1 (write counts as `cbind(k, n - k)`)"
         if self.allows_zero:
             return y >= 0, "0 or more"
-        return (np.isfinite(y), "finite") if self.name == "gaussian" else (y > 0, "above 0")
+        return (np.isfinite(y), "finite") if self.unbounded else (y > 0, "above 0")
 
     def binary(self, y: Floats) -> bool:
         """Whether the response is 0 or 1, so that its mean fixes its variance."""

@@ -21,7 +21,8 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 }  # fmt: skip
 _ARITHMETIC = ("+", "-", "*", "/", "^", "%%", "%/%")
 _MAKE_FACTORS = ("factor", "as.factor", "ordered", "as.ordered", "relevel", "cut", "interaction")
-_NOT_SUPPORTED = ("t2", "lo", "ml", "C", "rcs", "pspline", "is.na", "Surv", "strata")
+_TERMS = ("s", "te", "ti", "ml", "offset")
+_NOT_SUPPORTED = ("t2", "lo", "C", "rcs", "pspline", "is.na", "Surv", "strata")
 
 
 class Evaluator:
@@ -104,7 +105,7 @@ class Evaluator:
         if node.value in _NOT_SUPPORTED:
             raise FormulaError(f"`{node.text}`: `{node.value}()` is not supported.")
         if node.value not in FUNCTIONS:
-            hint = nearest(node.value.removeprefix("np."), [*FUNCTIONS, "s", "te", "ti", "offset"])
+            hint = nearest(node.value.removeprefix("np."), [*FUNCTIONS, *_TERMS])
             raise FormulaError(f"`{node.text}`: unknown function `{node.value}`.{hint}")
         function = FUNCTIONS[node.value]
 

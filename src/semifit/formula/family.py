@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from semifit.errors import FormulaError, SemifitError, nearest
+from semifit.families.convex import ConvexLoss, Quantile, Supplied
 from semifit.families.family import Family
 from semifit.families.links import POWERS, power_name
 from semifit.formula.evaluate import Evaluator
@@ -32,6 +33,7 @@ _FUNCTIONS = {name: (name, ("link",)) for name in _LINKS} | {
     "negbin": ("nb", ("theta", "link")),
     "negative.binomial": ("nb", ("theta", "link")),
     "Tweedie": ("Tweedie", ("p", "link")),
+    "quantile": ("quantile", ("tau",)),
     "tw": ("Tweedie", ("theta", "link")),
 }
 _POWER = re.compile(r"mu\^-?(?=[0.]*[1-9])\d+(\.\d+)?")
@@ -48,10 +50,14 @@ def as_family(family: Any) -> Family:
     """None is the Gaussian."""
     if isinstance(family, Family):
         return family
+    if isinstance(family, ConvexLoss):
+        return Supplied(family.name, "identity", loss=family)
     if family is None or isinstance(family, str):
         return _read(family or "gaussian")
     if not getattr(family, "__module__", "").startswith("statsmodels.genmod.families.family"):
-        raise SemifitError(f"`family` must be text or a statsmodels family; got {family!r}.")
+        raise SemifitError(
+            f"`family` must be text, a statsmodels family or a `ConvexLoss`; got {family!r}."
+        )
     return _read(_spelling(family() if isinstance(family, type) else family))
 
 
@@ -84,6 +90,11 @@ def _read(text: str) -> Family:
         raise FormulaError(f"The family {text!r} must be one name or call.")
     name, parameters = _FUNCTIONS[function]
     bound = {k: v for k, v in match_arguments(call, parameters).items() if v.text != "NULL"}
+    if name == "quantile":
+        tau = _number(bound["tau"]) if bound else 0.5
+        if not 0 < tau < 1:
+            raise SemifitError(f"`{text}` needs a level between 0 and 1, as in `quantile(0.9)`.")
+        return Quantile(name, "identity", shape=tau)
     if "variance" in bound:
         variance = _word(bound["variance"])
         if variance not in VARIANCES:

@@ -12,6 +12,7 @@ from semifit.errors import DataError, FormulaError, counted, nearest
 from semifit.families.family import Family
 from semifit.formula.columns import Parametric, learn_parametric
 from semifit.formula.evaluate import BUILTINS, Evaluator
+from semifit.formula.learned import arranged
 from semifit.formula.response import Response, check_response, read_response
 from semifit.formula.smooths import Smooth, learn_smooth
 from semifit.formula.syntax import Node, match_arguments
@@ -36,7 +37,10 @@ class Origin:
 
 @dataclass(frozen=True)
 class Source:
-    """What the user passed. `weights`, `offset` and `groups` are column names or arrays."""
+    """What the user passed. `weights`, `offset` and `groups` are column names or arrays.
+
+    `learner` serves the `ml()` terms. Rows that are `excluded` count as incomplete.
+    """
 
     formula: str
     table: Table
@@ -47,12 +51,14 @@ class Source:
     covariates: Sequence[str] | None = None
     knots: Mapping[str, Any] | None = None
     origin: Origin | None = None
+    learner: Any = None
+    excluded: Bools | None = None
 
     def on(self, data: Any) -> "Source":
         """The same model for another frame."""
         if self.origin:
             raise DataError("A model fitted elsewhere brings its own data. Refit it on other data.")
-        return replace(self, table=Table(data))
+        return replace(self, table=Table(data), excluded=None)
 
 
 @dataclass(frozen=True)
@@ -77,6 +83,11 @@ class ModelFrame:
     @property
     def n(self) -> int:
         return len(self.rows)
+
+    @property
+    def learned(self) -> bool:
+        """Whether the formula has an `ml()` term."""
+        return any(smooth.learned for smooth in self.smooths)
 
     @property
     def title(self) -> str:
@@ -119,6 +130,8 @@ def model_frame(source: Source) -> ModelFrame:
     columns, missing = table.columns(
         [*names_in([terms.response, *terms.offsets, *terms.variables]), *predictors, *covariates]
     )
+    if source.excluded is not None:
+        missing |= source.excluded
     extras: dict[str, Value] = {"weights": np.ones(table.n), "offset": np.zeros(table.n)}
     for key, value in given.items():
         if value is not None:
@@ -173,14 +186,14 @@ def _smooths(terms: Terms, evaluator: Evaluator, source: Source) -> tuple[Smooth
     except (AttributeError, TypeError, ValueError):
         raise FormulaError("`knots` must be a dict from variables to lists of numbers.") from None
     smooths = tuple(learn_smooth(call, evaluator, knots) for call in terms.smooths)
-    smoothed = [variable.node.label for smooth in smooths for variable in smooth.variables]
+    smoothed = [v.node.label for smooth in smooths if not smooth.learned for v in smooth.variables]
     for name, values in knots.items():
         if name not in smoothed:
             hint = nearest(str(name), smoothed)
             raise FormulaError(f"`knots` names `{name}`, which is in no smooth.{hint}")
         if values.ndim != 1 or not np.isfinite(values).all():
             raise FormulaError(f"The `knots` for `{name}` must be a list of finite numbers.")
-    return smooths
+    return arranged(smooths, evaluator)
 
 
 def _on_rows(columns: dict[str, Value], rows: Bools, memory: dict[str, Memory]) -> Evaluator:

@@ -1,4 +1,4 @@
-"""What an `s()`, `te()` or `ti()` term asks for."""
+"""What an `s()`, `te()`, `ti()` or `ml()` term asks for."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from semifit.errors import FormulaError, SemifitError
 from semifit.formula.columns import Coding, check_width, learn_coding
 from semifit.formula.evaluate import Evaluator
 from semifit.formula.syntax import Node, match_arguments
-from semifit.formula.values import as_factor, is_categorical, whole_number
+from semifit.formula.values import as_factor, check_factor, is_categorical, whole_number
 
 _BASES = ("tp", "cr", "cc", "ps", "re")
 _OPTIONS = ("k", "fx", "bs", "m", "by")
@@ -20,7 +20,7 @@ _HIGHEST_ORDER = 8
 
 @dataclass(frozen=True)
 class Variable:
-    """A smooth's argument. Only a random effect's may have `levels`, and is then their position."""
+    """A smooth's argument. One with `levels`, in a random effect or `ml()`, is their position."""
 
     node: Node
     levels: tuple[str, ...] = ()
@@ -49,7 +49,7 @@ class Margin:
     @property
     def open(self) -> bool:
         """Whether, in a test, it stands for any smooth function."""
-        return self.k is None and self.basis != "re"
+        return self.k is None and self.basis not in ("re", "ml")
 
 
 @dataclass(frozen=True)
@@ -66,14 +66,21 @@ class Smooth:
         return [variable for margin in self.margins for variable in margin.variables]
 
     @property
+    def learned(self) -> bool:
+        """Whether it is an `ml()` term, whose basis is chosen for each target."""
+        return self.function == "ml"
+
+    @property
     def names(self) -> list[str]:
         """mgcv's name for each curve."""
+        if self.learned:
+            return [self.label]
         return [f"{self.label}:{column}" for column in self.by.names] if self.by else [self.label]
 
     @property
     def centred(self) -> bool:
         """As in mgcv, a curve sums to zero unless it multiplies a number."""
-        return self.by is None or bool(self.by.levels)
+        return self.by is None or (bool(self.by.levels) and not self.learned)
 
     def by_margin(self, x: Floats) -> list[Floats]:
         """Each margin's columns of the arguments."""
@@ -90,14 +97,23 @@ def learn_smooth(call: Node, evaluator: Evaluator, knots: Mapping[str, Floats]) 
     named = [(key, node) for key, node in zip(call.keywords, call.arguments, strict=True) if key]
     options = match_arguments(
         replace(call, keywords=tuple(k for k, _ in named), arguments=tuple(n for _, n in named)),
-        _OPTIONS,
+        ("by",) if call.value == "ml" else _OPTIONS,
     )
     if not nodes:
         raise FormulaError(f"`{call.text}` needs a variable, as in `{call.value}(x)`.")
     if any(node.kind == "constant" for node in nodes):
+        if call.value == "ml":
+            raise FormulaError(f"`{call.text}` takes variables and `by=`, and no constants.")
         raise FormulaError(f"`{call.text}`: give options by name, as in `{call.value}(x, k=20)`.")
     if len(set(nodes)) < len(nodes):
         raise FormulaError(f"`{call.text}` repeats a variable.")
+    by = options.get("by")
+    coding = _learn_by(by, evaluator) if by and by.text != "NA" else None
+    label = f"{call.value}({','.join(node.text for node in nodes)})"
+    if call.value == "ml":
+        variables = tuple(_variable(node, "ml", evaluator) for node in nodes)
+        label += f":{coding.node.text}" if coding else ""
+        return Smooth(label, "ml", (Margin(variables, "ml"),), coding)
     groups = [nodes] if call.value == "s" else [[node] for node in nodes]
     try:
         k, fx, bs, m = (_for_each_margin(options, o, len(groups), evaluator) for o in _OPTIONS[:4])
@@ -109,9 +125,6 @@ def learn_smooth(call: Node, evaluator: Evaluator, knots: Mapping[str, Floats]) 
         raise
     except ValueError as error:
         raise FormulaError(f"`{call.text}`: {error}.") from None
-    by = options.get("by")
-    coding = _learn_by(by, evaluator) if by and by.text != "NA" else None
-    label = f"{call.value}({','.join(node.text for node in nodes)})"
     return Smooth(label, call.value, tuple(margins), coding)
 
 
@@ -178,9 +191,12 @@ def _check_order(order: tuple[int, ...], basis: str, dimension: int) -> None:
 
 
 def _variable(node: Node, basis: str, evaluator: Evaluator) -> Variable:
-    if basis != "re" or not is_categorical(value := evaluator.column(node)):
+    if basis not in ("re", "ml") or not is_categorical(value := evaluator.column(node)):
         return Variable(node)
-    levels = as_factor(value)[np.arange(evaluator.n)].levels
+    factor = as_factor(value)[np.arange(evaluator.n)]
+    if basis == "ml":
+        check_factor(factor, node.label)
+    levels = factor.levels
     check_width(len(levels), f"`{node.label}`")
     return Variable(node, levels)
 

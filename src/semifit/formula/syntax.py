@@ -78,7 +78,7 @@ class Node:
 
     @property
     def is_smooth(self) -> bool:
-        return self.kind == "call" and self.value in ("s", "te", "ti")
+        return self.kind == "call" and self.value in ("s", "te", "ti", "ml")
 
     def calls(self, function: str) -> bool:
         return self.kind == "call" and self.value == function

@@ -1,5 +1,7 @@
 """Sets of covariates of which the null class already holds every function."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.linalg import lstsq
 
@@ -7,6 +9,7 @@ from semifit.arrays import Floats, Ints, number_rows
 from semifit.classes.space import Space
 from semifit.classes.terms import Term
 from semifit.formula.frame import by_appearance
+from semifit.formula.smooths import Variable
 from semifit.learners.task import Covariates
 
 
@@ -20,7 +23,7 @@ def covered_sets(space: Space) -> frozenset[frozenset[int]]:
         names = _open_variables(term, space)
         if names and names <= position.keys() and _has_margins(term, names, open_terms):
             open_terms.setdefault(names, []).append(term)
-    covered = set()
+    covered = {owners for owners, _ in learned_sets(space)}
     for names, terms in open_terms.items():
         multipliers = np.hstack([term.by for term in terms])
         by_names = [frozenset(t.smooth.by.node.names() if t.smooth.by else ()) for t in terms]
@@ -30,9 +33,23 @@ def covered_sets(space: Space) -> frozenset[frozenset[int]]:
                 [by_appearance(frame.evaluator.columns[o]) for o in others], frame.n
             )
             plain = not others and not all(by_names) and frame.terms.intercept
-            if plain or (_spans(multipliers, cells) and _spans(free, cells)):
+            if plain or (spans(multipliers, cells) and spans(free, cells)):
                 covered.add(frozenset(position[each] for each in names | others))
     return frozenset(covered)
+
+
+def learned_sets(space: Space) -> list[tuple[frozenset[int], Term]]:
+    """The covered sets that `ml()` terms give, each with its term. The widest is first."""
+    position = {name: i for i, name in enumerate(space.frame.covariates)}
+    sets = []
+    for term in sorted(space.terms, key=lambda t: (t.smooth.by is not None, -t.x.shape[1])):
+        by = term.smooth.by
+        if term.smooth.learned and (by is None or by.levels):
+            names = {_whole_variable(v, x, space) for v, x in _arguments(term)}
+            if by:
+                names.add(_whole_variable(Variable(by.node), term.by[:, 0], space))
+            sets.append((frozenset(position[name] for name in names if name in position), term))
+    return sets
 
 
 def holds_everything(
@@ -42,23 +59,32 @@ def holds_everything(
     varying = frozenset(covariates.owner.tolist())
     if not varying or any(varying <= group for group in covered):
         return True
-    return _spans(space.design.matrix, number_rows(list(covariates.values), space.frame.n))
+    return spans(space.design.matrix, number_rows(list(covariates.values), space.frame.n))
 
 
 def _open_variables(term: Term, space: Space) -> frozenset[str]:
     """The variables that a smooth without `k` is any function of, or none if it is restricted."""
-    columns, found = space.frame.evaluator.columns, set()
     if any(margin.basis != "open" for margin in term.smooth.margins):
         return frozenset()
-    for variable, x in zip(term.smooth.variables, term.x.T, strict=True):
-        names = set(variable.node.names()) & columns.keys()
-        if len(names) != 1:
-            return frozenset()
-        (name,) = names
-        if variable.node.kind != "name" and len(np.unique(x)) <= by_appearance(columns[name]).max():
-            return frozenset()
-        found.add(name)
-    return frozenset(found)
+    names = frozenset(_whole_variable(v, x, space) for v, x in _arguments(term))
+    return frozenset() if "" in names else names
+
+
+def _arguments(term: Term) -> Iterator[tuple[Variable, Floats]]:
+    return zip(term.smooth.variables, term.x.T, strict=True)
+
+
+def _whole_variable(variable: Variable, x: Floats, space: Space) -> str:
+    """The column of which an argument is a one-to-one function, or else ""."""
+    columns = space.frame.evaluator.columns
+    names = set(variable.node.names()) & columns.keys()
+    if len(names) != 1:
+        return ""
+    (name,) = names
+    merges = (
+        variable.node.kind != "name" and len(np.unique(x)) <= by_appearance(columns[name]).max()
+    )
+    return "" if merges else name
 
 
 def _has_margins(
@@ -77,7 +103,7 @@ def _has_margins(
     )
 
 
-def _spans(matrix: Floats, cells: Ints) -> bool:
+def spans(matrix: Floats, cells: Ints) -> bool:
     """Whether the columns give every function of the cells, judged on one arbitrary function."""
     # With a cell for nearly every row, any wide basis would seem to span them.
     if cells.max() >= min(matrix.shape[1], 0.75 * len(cells)):

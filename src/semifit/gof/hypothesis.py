@@ -3,9 +3,27 @@
 from dataclasses import dataclass
 
 from semifit.classes.growth import OpenFit
+from semifit.classes.learning import learner_name
 from semifit.classes.terms import Term
+from semifit.families.convex import Convex, Quantile
 from semifit.formula.columns import Coding
+from semifit.formula.frame import ModelFrame
 from semifit.summary import listed
+
+
+@dataclass(frozen=True)
+class Wording:
+    """How a test's summary speaks. `finding` says what a rejection means.
+
+    `formula` and `words`, if given, replace those of the null model.
+    """
+
+    title: str = "Debiased score test of goodness of fit"
+    subject: str = "model"
+    finding: str = "its residuals can be predicted from the covariates"
+    formula: str = ""
+    words: str = ""
+    alternative: str = ""
 
 
 @dataclass(frozen=True)
@@ -19,15 +37,14 @@ class Hypothesis:
     basis_sizes: tuple[tuple[str, tuple[int, ...]], ...]
     aliased: tuple[str, ...]
     usage: str
+    learner: str
+    hunter: str
+    wording: Wording
 
 
-def describe(fit: OpenFit) -> Hypothesis:
+def describe(fit: OpenFit, wording: Wording, hunter: str) -> Hypothesis:
     space, frame = fit.space, fit.space.frame
-    source, response = frame.source, frame.response
-    quantity = f"mean of {response.name}"
-    if source.family.name == "binomial":
-        event = f"that {response.name} is {response.event}" if response.event else None
-        quantity = f"probability {event or f'of success in {response.name}'}"
+    source = frame.source
     parts = [_parametric(term, source.origin is None) for term in frame.parametric.terms]
     parts += [_smooth(term, frame.terms.intercept) for term in space.terms]
     parts += [f"the known {node.text}" for node in frame.terms.offsets]
@@ -35,20 +52,38 @@ def describe(fit: OpenFit) -> Hypothesis:
         parts.append(
             f"the offset {source.offset}" if isinstance(source.offset, str) else "the offset"
         )
-    subject = source.family.functions.words.format(quantity)
     given = list(dict.fromkeys([*frame.predictors, *frame.covariates]))
     total = f"the sum of {listed(parts)}" if len(parts) > 1 else listed(parts or ["zero"])
     return Hypothesis(
-        formula=frame.title,
-        family=str(fit.loss.family),
-        words=f"Given {listed(given)}, {subject} is {total}.",
+        formula=wording.formula or frame.title,
+        family=str(source.family if isinstance(source.family, Convex) else fit.loss.family),
+        words=wording.words or f"Given {listed(given)}, {subject(frame)} is {total}.",
         covariates=frame.covariates,
         basis_sizes=tuple(
-            (t.smooth.label, t.sizes) for t in space.terms if t.smooth.margins[0].basis != "re"
+            (t.smooth.label, t.sizes)
+            for t in space.terms
+            if t.smooth.margins[0].basis not in ("re", "ml")
         ),
         aliased=tuple(name for name in space.aliased if "(unpenalised part" not in name),
+        hunter=hunter,
+        wording=wording,
         usage=frame.usage,
+        learner=learner_name(frame) if frame.learned else "",
     )
+
+
+def subject(frame: ModelFrame) -> str:
+    """What the model is a model of, such as "the log of the mean of y"."""
+    family, response = frame.source.family, frame.response
+    quantity = f"mean of {response.name}"
+    if family.name == "binomial":
+        event = f"that {response.name} is {response.event}" if response.event else None
+        quantity = f"probability {event or f'of success in {response.name}'}"
+    if isinstance(family, Quantile):
+        quantity = f"{family.shape:g} quantile of {response.name}"
+    elif isinstance(family, Convex):
+        quantity = f"prediction of {response.name} that minimises the {family}"
+    return family.functions.words.format(quantity)
 
 
 def _parametric(term: tuple[Coding, ...], written: bool) -> str:
@@ -72,6 +107,8 @@ def _smooth(term: Term, intercept: bool) -> str:
         curve += f" for each level of {factors}" if factors else ""
         return f"{curve} times {by.node.label}" if by else curve
     names = listed([variable.node.label for variable in smooth.variables])
+    if smooth.learned:
+        return f"any function of {names}" + (f" times {by.node.label}" if by else "")
     kind = "interaction" if smooth.function == "ti" and len(smooth.margins) > 1 else "function"
     if any(margin.k for margin in smooth.margins):
         spline = "spline" if kind == "function" else "spline interaction"

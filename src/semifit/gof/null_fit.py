@@ -4,42 +4,56 @@ from dataclasses import replace
 
 import numpy as np
 
+from semifit.classes.convex import fit_convex
 from semifit.classes.engine import Engine, Native
 from semifit.classes.growth import OpenFit, fit_and_grow
+from semifit.classes.learning import learn
 from semifit.classes.space import Space
-from semifit.gof.checks import check_residuals
-from semifit.gof.variance import relative_variance
+from semifit.families.convex import Convex, Quantile
+from semifit.gof.checks import check_residuals, untied
+from semifit.gof.own_class import OwnClass
 from semifit.learners.task import Covariates
+from semifit.learners.variance import relative_variance, with_index
 from semifit.splines.irls import Loss
 from semifit.splines.laplace import fit_family
 
 
-def fit_null(space: Space, covariates: Covariates) -> OpenFit:
+def fit_null(space: Space, covariates: Covariates, own: OwnClass | None) -> OpenFit:
     """Fit the null, model the residuals' variance, and fit again with those weights.
 
     The dispersion is always estimated, except for a 0/1 response, whose mean fixes its variance.
     """
     frame = space.frame
     family, y, weights = frame.source.family, frame.response.y, frame.weights
+    if isinstance(family, Convex):
+        y = untied(y, frame.response.name) if isinstance(family, Quantile) else y
+        loss = Loss(family, y, weights, frame.offset, None, frame.groups)
+        return fit_convex(space, loss, covariates, _first_fit, grow=True)
     if family.estimated:
         likelihood = Loss(family, y, weights, frame.offset, 1.0 if family.known_scale else None)
         family = fit_family(space.design, likelihood, "REML")[1]
     binary = family.binary(y)
     scale = float(weights @ weights / weights.sum()) if binary else None
     loss = Loss(family, y, weights, frame.offset, scale, frame.groups)
-    fit = fit_and_grow(space, loss)
+    fit = own.fit(space, loss) if own else _first_fit(space, loss)
     check_residuals(fit)
     if binary:
         return fit
     u, local = covariates.ranks, fit.local
-    if fit.varies(index := local.predictor):
-        u = np.vstack([u, np.tanh((index - index.mean()) / index.std() / 2)])
+    if fit.varies(local.predictor):
+        u = with_index(u, local.predictor)
     # Absolute residuals resist outliers, but for small counts they do not track the variance.
     power = 2 if family.allows_zero else 1
     variance = relative_variance(np.sqrt(local.curvature) * local.residual, u, power)
     if variance is None:
         return fit
-    return fit_and_grow(fit.space, replace(loss, weights=weights / variance), fit)
+    loss = replace(loss, weights=weights / variance)
+    return own.fit(space, loss) if own else fit_and_grow(fit.space, loss, fit)
+
+
+def _first_fit(space: Space, loss: Loss) -> OpenFit:
+    start = learn(space, loss) if space.frame.learned else None
+    return fit_and_grow(start.space if start else space, loss, start)
 
 
 def fitted_by(engine: Engine, fit: OpenFit) -> OpenFit:

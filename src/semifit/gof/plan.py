@@ -1,14 +1,18 @@
 """The test's options, checked, and the amount of resampling that they call for."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from semifit.aggregation.engine import Rule, only_means
 from semifit.aggregation.nulls import NORMAL
 from semifit.aggregation.options import as_calibration, split_count
 from semifit.aggregation.reference import as_aggregators
+from semifit.arrays import Floats
 from semifit.classes.spline_class import SplineClass
+from semifit.gof.hypothesis import Wording
+from semifit.gof.own_class import OwnClass
 from semifit.interop.grf import Grf
+from semifit.learners.dictionary import Dictionary
 from semifit.learners.portfolio import Portfolio
 from semifit.learners.regressor import Regressor, weight_keyword
 from semifit.learners.task import Hunter, Task
@@ -56,30 +60,41 @@ class Plan:
         splits = fewer if only_means(self.rule.aggregators) else self.n_splits
         return replace(self, regressor="grf", replicate_splits=splits, batches=_REGRESSOR.batches)
 
-    def hunter(self, task: Task) -> Hunter:
+    def hunter(self, task: Task, dictionary: Dictionary | None) -> Hunter:
         if self.in_r:
             return Grf.prepare(task, tuned=self.n_splits == 1)
         if self.regressor is not None:
             return Regressor.prepare(task, self.regressor)
         return Portfolio.prepare(
-            task, _TREES_ONE_SPLIT if self.n_splits == 1 else _TREES_MANY_SPLITS
+            task, dictionary, _TREES_ONE_SPLIT if self.n_splits == 1 else _TREES_MANY_SPLITS
         )
 
 
 @dataclass(frozen=True)
 class Call:
-    """All that decides a test's result."""
+    """All that decides a test's result.
+
+    The hunt stays inside `alternative`, if given. `own` is a user's class, which then takes the
+    place of the null's terms. `centred_treatment` is a treatment less its known propensity.
+    """
 
     null: SplineClass
     plan: Plan
     seed: int
+    wording: Wording = field(default_factory=Wording)
+    alternative: SplineClass | None = None
+    own: OwnClass | None = None
+    centred_treatment: Floats | None = None
 
 
-def make_plan(hunter: Any, n_splits: int | None, calibration: str | None, aggregate: Any) -> Plan:
-    effort = _BUILT_IN
+def make_plan(
+    hunter: Any, n_splits: int | None, calibration: str | None, aggregate: Any, slow: bool = False
+) -> Plan:
+    """`slow` marks a class that projects one vector at a time."""
+    effort = _REGRESSOR if slow else _BUILT_IN
     if hunter is not None:
         if not (isinstance(hunter, str) and hunter == "grf"):
-            weight_keyword(hunter)  # refuses an unusable hunter before any fitting
+            weight_keyword(hunter, "hunter")  # refuses an unusable hunter before any fitting
         effort = _REGRESSOR
     n_splits = split_count(effort.n_splits if n_splits is None else n_splits)
     aggregators = as_aggregators(aggregate)

@@ -40,8 +40,9 @@ class Splitter:
         return self.null.units
 
     def observed(self, n_splits: int, workers: Workers) -> Floats:
-        """Shape (splits, 2)."""
-        return np.array(workers.map(Splitter._observed, [(split,) for split in range(n_splits)]))
+        """The statistics and the held-out correlations, each of shape (splits, 2)."""
+        tasks = [(split,) for split in range(n_splits)]
+        return np.array(workers.map(Splitter._observed, tasks)).transpose(2, 0, 1)
 
     def flipped(
         self, n_splits: int, batches: tuple[int, ...], workers: Workers
@@ -81,8 +82,9 @@ class Splitter:
         whole = Refit(rows, self.null.smoother, self.units, self.null.scale)
         return whole.errors(self.null.residuals[None])
 
-    def _observed(self, split: int) -> list[float]:
-        return [float(outcome.statistics[0]) for outcome in self.outcomes(split)]
+    def _observed(self, split: int) -> list[tuple[float, float]]:
+        ways = self.outcomes(split)
+        return [(float(way.statistics[0]), float(way.correlations[0])) for way in ways]
 
     def _flipped(self, count: int, place: tuple[int, int], split: int) -> Floats:
         units = self.null.units

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from semifit.aggregation.engine import Verdict
 from semifit.aggregation.nulls import NORMAL
 from semifit.aggregation.result import SplitResult, frozen, shared_fields
 from semifit.arrays import Floats, root_mean_square
+from semifit.gof.explain import Explanation
 from semifit.gof.hypothesis import Hypothesis, crossed
 from semifit.gof.plan import Call
 from semifit.gof.split import Outcome
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GofResult(SplitResult):
-    """What `gof_test` found.
+    """What `gof_test`, `variable_test`, `modifier_test` or `compare_models` found.
 
     Attributes
     ----------
@@ -37,6 +39,9 @@ class GofResult(SplitResult):
         The aggregate's replicates. Empty for one split, and when the bound made them needless.
     direction, residuals : array
         The hunted direction and the standardised residuals on a typical split's testing rows.
+    explained : float
+        The share of the residual variation that the hunted function explains on held-out rows.
+        It says how much the misfit matters. It is exploratory, and understates a weak misfit.
     nobs : int
         The number of rows used.
     seed : int
@@ -45,8 +50,9 @@ class GofResult(SplitResult):
 
     direction: Floats
     residuals: Floats
+    explained: float
     hypothesis: Hypothesis
-    hunter: str
+    explanation: Explanation
     engine: str
     call: Call | None
 
@@ -54,34 +60,55 @@ class GofResult(SplitResult):
         """A pickle leaves out the call, with its data and the user's functions."""
         return vars(self) | {"call": None}
 
+    @property
+    def hunter(self) -> str:
+        return self.hypothesis.hunter
+
+    def explain(self) -> pd.DataFrame:
+        """Where the misfit most likely lies, strongest first. It is exploratory, and no test.
+
+        The index is the variable or set, such as ``"x1:x3"``. `evidence` is the log odds of a
+        misfit there against none, once the clear ones above it are removed: values under 3 are
+        common when the model is right. `suggestion` is a term to add.
+        """
+        rows = list(self.explanation.rows)
+        return pd.DataFrame(rows, columns=["where", "evidence", "suggestion"]).set_index("where")
+
     def summary(self) -> Summary:
         """The hypothesis, the rows, the evidence and how to repeat it, as text or notebook HTML."""
         engine = [("Engine", self.engine)] * (self.engine != "native")
         evidence = (*self._evidence(), *engine, ("Hunter", self.hunter), self._repeat())
-        sections = (self._tested(), evidence, (("Conclusion", self._conclusion()),))
-        return Summary("Debiased score test of goodness of fit", sections)
+        ending = (("Conclusion", self._conclusion()), ("Exploratory", self._exploration()))
+        return Summary(self.hypothesis.wording.title, (self._tested(), evidence, ending))
 
     def plot(self, axes: Any = None) -> "Figure":
-        """Draw the statistic against its reference, and the residuals against the hunted direction.
+        """Draw the statistic, the residuals against the hunted direction, and the misfit's shape.
 
-        `axes` is a pair of matplotlib axes to draw on. The default is a new figure.
+        `axes` are three matplotlib axes to draw on, or two for the first two panels. The default
+        is a new figure.
         """
-        from semifit.plots.gof import direction_panel
+        from semifit.plots.gof import direction_panel, misfit_panel
         from semifit.plots.reference import panels
 
-        figure, (left, right) = panels(2, self.hypothesis.formula, axes)
+        misfit = self.explanation.misfit
+        count = 2 + bool(misfit) if axes is None else 2 + (np.size(axes) > 2)
+        figure, (left, middle, *right) = panels(count, self.hypothesis.formula, axes)
         self._draw_reference(left)
-        direction_panel(right, self.direction, self.residuals)
+        direction_panel(middle, self.direction, self.residuals)
+        if right and misfit:
+            misfit_panel(right[0], misfit)
         return figure
 
     def _tested(self) -> tuple[tuple[str, str], ...]:
         tested = self.hypothesis
         rows = [
             ("Model", tested.formula),
+            ("Alternative", tested.wording.alternative),
             ("Family", tested.family),
             ("Hypothesis", tested.words),
             ("Hunted in", listed(tested.covariates)),
             ("Rows", tested.usage),
+            ("Learner", tested.learner),
         ]
         if tested.basis_sizes:
             rows.append(
@@ -91,19 +118,28 @@ class GofResult(SplitResult):
             rows.append(
                 ("Aliased", f"{listed(tested.aliased)}: spanned by other columns, so left out")
             )
-        return tuple(rows)
+        return tuple(row for row in rows if row[1])
 
     def _conclusion(self) -> str:
+        wording = self.hypothesis.wording
         if self.pvalue > 0.05:
             return (
-                "The model is not rejected at 5%. The hunt found no pattern that held up on fresh "
-                "rows; a misfit too small for this many rows to show may remain."
+                f"The {wording.subject} is not rejected at 5%. The hunt found no pattern that held "
+                "up on fresh rows; a misfit too small for this many rows to show may remain."
             )
-        return (
-            f"The model is rejected at {'1%' if self.pvalue <= 0.01 else '5%'}: its residuals "
-            "can be predicted from the covariates. Try an interaction, s() for a straight-line "
-            "term, or another link, and test again. plot() shows how large the misfit is."
-        )
+        level = "1%" if self.pvalue <= 0.01 else "5%"
+        return f"The {wording.subject} is rejected at {level}: {wording.finding}."
+
+    def _exploration(self) -> str:
+        share = "under 0.01%" if self.explained < 1e-4 else f"{100 * self.explained:.2g}%"
+        text = f"On held-out rows, the hunt explains {share} of the residual variation."
+        if self.pvalue > 0.05 or not self.explanation.rows:
+            return text
+        label, evidence, suggestion = self.explanation.rows[0]
+        if evidence < 0:
+            return f"{text} No one set of variables stands out; explain() lists the likeliest."
+        advice = f": try {suggestion}" * (self.hypothesis.wording.subject == "model")
+        return f"{text} The likeliest place is {label}{advice}. See explain() and plot()."
 
 
 def build_result(
@@ -112,6 +148,8 @@ def build_result(
     observed: Floats,
     verdict: Verdict,
     shown: Sequence[Outcome],
+    explained: float,
+    explanation: Explanation,
 ) -> GofResult:
     scaled = [way.direction / root_mean_square(way.direction) for way in shown]
     return GofResult(
@@ -123,7 +161,8 @@ def build_result(
         direction=frozen(np.hstack(scaled)),
         residuals=frozen(np.hstack([way.residuals for way in shown])),
         hypothesis=hypothesis,
-        hunter=call.plan.hunter_name,
+        explained=explained,
+        explanation=explanation,
         engine=call.null.engine.name,
         call=call,
     )

@@ -28,6 +28,13 @@ class Outcome:
     direction: Floats
     residuals: Floats
 
+    @property
+    def correlations(self) -> Floats:
+        sizes = root_mean_square(self.direction) * root_mean_square(self.residuals)
+        return np.asarray(
+            np.mean(self.direction * self.residuals / sizes, axis=1) * (self.statistics != 0)
+        )
+
 
 def run_split(
     null: Working, hunter: Hunter, residuals: Floats, rng: np.random.Generator
@@ -67,7 +74,7 @@ def test(half: Refit, residuals: Floats, direction: Floats) -> Outcome:
     A is the refit's smoother and r its residuals. With groups, the sum is over groups.
     """
     r, debiased = half.residuals(residuals), half.residuals(direction)
-    terms = half.by_unit(half.smoother.residuals(debiased) * half.errors(r))
+    terms = half.by_unit(half.smoother.adjoint(debiased) * half.errors(r))
     spread = np.sqrt(np.einsum("ij,ij->i", terms, terms))
     # A direction that the refit absorbs, up to rounding, shows nothing.
     spread[root_mean_square(debiased)[:, 0] < 1e-4 * root_mean_square(direction)[:, 0]] = 0

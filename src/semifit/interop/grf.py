@@ -6,7 +6,7 @@ import numpy as np
 
 from semifit.arrays import Floats, Ints
 from semifit.interop import r_session
-from semifit.learners.task import Task
+from semifit.learners.task import Task, combined
 
 # One split can afford a tuned forest. Many splits average over small ones.
 _TUNED = {"tune.parameters": "all"}
@@ -15,17 +15,20 @@ _SMALL = {"num.trees": 50, "min.node.size": 10, "ci.group.size": 1}
 
 @dataclass(frozen=True)
 class Grf:
+    """`covariates` has the rows and their twins."""
+
     covariates: Floats
+    signs: Floats
     scale: Floats
     tuned: bool
 
     @classmethod
     def prepare(cls, task: Task, tuned: bool) -> "Grf":
         r_session.require("grf")
-        return cls(task.covariates.values.T, task.scale.astype(np.float64), tuned)
+        return cls(*task.with_twins(task.covariates.values), task.scale.astype(np.float64), tuned)
 
     def on(self, rows: Ints) -> "Grf":
-        return replace(self, covariates=self.covariates[rows], scale=self.scale[rows])
+        return replace(self, covariates=self.covariates[:, rows], scale=self.scale[rows])
 
     def __call__(self, residuals: Floats, rows: Ints, rng: np.random.Generator) -> Floats:
         """Regress 1 / r on the covariates with weights r^2."""
@@ -37,6 +40,6 @@ class Grf:
             "seed": int(rng.integers(2**31 - 1)),
             "num.threads": 1,
         }
-        arguments = (self.covariates, rows + 1, 1 / scores, scores**2, options)
+        arguments = (np.concatenate(self.covariates), rows + 1, 1 / scores, scores**2, options)
         hunted = r_session.call("hunt", *arguments, doing="hunt with grf")
-        return np.asarray(hunted.T, np.float32, order="C")
+        return combined(np.asarray(hunted.T, np.float32, order="C"), self.signs)

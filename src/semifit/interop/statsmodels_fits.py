@@ -24,6 +24,7 @@ _FAMILIES = {
     "Logit": "binomial",
     "Probit": "binomial(link='probit')",
     "Poisson": "poisson",
+    "QuantReg": "quantile",
 }
 # In a column's name: a quoted name, or an identifier that is no function, keyword or attribute.
 _NAMES = re.compile(
@@ -43,6 +44,10 @@ def read(fit: Any, data: Any) -> Source:
     if np.ndim(model.endog) != 1:
         raise DataError(f"The {kind} model has several responses. Fit one at a time.")
     family = as_family(_FAMILIES[kind] or model.family)
+    if kind == "QuantReg":
+        if not hasattr(fit, "q"):
+            raise SemifitError("A QuantReg model has no quantile yet. Pass `model.fit(q=...)`.")
+        family = as_family(f"quantile({float(fit.q)!r})")
     if family.known_scale and family.name != "nb" and getattr(fit, "scale", 1) != 1:
         family = replace(family, quasi=True)
     used, n = _rows(model)

@@ -57,7 +57,9 @@ class Catalogue:
 def catalogue(task: Task) -> Catalogue:
     u, owner = task.covariates.ranks, task.covariates.owner
     weights = task.scale**2 + 0.01  # the floor keeps features bounded where a fit is separated
-    if task.index is not None:
+    # Beside an `ml()` term the predictor is mostly a function of z, and hunting it would mislead.
+    indexed = task.index is not None and task.conditions is None and task.allowed is None
+    if indexed and task.index is not None:
         centred = task.index - task.index.mean()
         u = np.vstack([u, np.tanh(0.7 * centred / centred.std())])
         owner = np.append(owner, owner.max() + 1)
@@ -68,8 +70,12 @@ def catalogue(task: Task) -> Catalogue:
     # A column gets bumps when it has more values than the wide bumps could interpolate.
     available[:, DEGREES + 1 :] = available[:, [_WIDE + 1]]
     relevance, spread = _evidence(task, smooth[:, :3])
-    order = np.argsort(-np.round(relevance + spread, 3), kind="stable")
-    index = -1 if task.index is None else len(u) - 1
+    rank = np.round(relevance + spread, 3)
+    if task.conditions:
+        for column, centring in task.conditions.centrings.items():
+            slots[column] = centring(slots[column])
+            rank[column] += 1e12
+    order, index = np.argsort(-rank, kind="stable"), len(u) - 1 if indexed else -1
 
     parts = [
         _tier(np.array(template), budget, order[order != index], available)
@@ -84,7 +90,7 @@ def catalogue(task: Task) -> Catalogue:
     base = np.vstack([np.ones((1, u.shape[1]), np.float32), slots.reshape(-1, u.shape[1])])
     factors = np.where(slot > 0, columns * _SLOTS + slot, 0)
     whole = Catalogue(base, factors, columns, slot, owner, relevance, index)
-    return whole.select(_worth_finding(owner[columns], slot, task.covered))
+    return whole.select(_worth_finding(owner[columns], slot, task))
 
 
 def _evidence(task: Task, smooth: Floats) -> tuple[Floats, Floats]:
@@ -131,13 +137,20 @@ def _expand(sets: Ints, template: Ints, available: Bools) -> tuple[Ints, Ints]:
     return columns, slots
 
 
-def _worth_finding(owners: Ints, slots: Ints, covered: frozenset[frozenset[int]]) -> Bools:
-    """Drop products of a factor with itself, and functions that the null class holds."""
+def _worth_finding(owners: Ints, slots: Ints, task: Task) -> Bools:
+    """Drop products of a factor with itself, and functions that are covered or not allowed."""
     keep = np.ones(len(owners), bool)
     for i, j in ((0, 1), (0, 2), (1, 2)):
         keep &= (slots[:, j] == 0) | (owners[:, i] != owners[:, j])
-    for group in covered:
-        inside = np.zeros(owners.max(initial=0) + max(group) + 1, bool)
+    keep &= ~_within(owners, task.covered)
+    return keep if task.allowed is None else keep & _within(owners, task.allowed)
+
+
+def _within(owners: Ints, groups: frozenset[frozenset[int]]) -> Bools:
+    """Whether each row of owners lies in one of the groups."""
+    found = np.zeros(len(owners), bool)
+    for group in groups:
+        inside = np.zeros(owners.max(initial=0) + max(group, default=0) + 1, bool)
         inside[list(group)] = True
-        keep &= ~inside[owners].all(axis=1)
-    return keep
+        found |= inside[owners].all(axis=1)
+    return found

@@ -1,12 +1,12 @@
 """A small random forest on binned ranks, grown for many replicates in one call."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from semifit.arrays import Bools, Floats, Ints
 from semifit.compiled import compiled
-from semifit.learners.task import Task
+from semifit.learners.task import Task, combined
 
 _BINS = 16
 _DEEPEST = 6
@@ -17,9 +17,13 @@ _PRIOR_ROWS = 6.0
 
 @dataclass(frozen=True)
 class Forest:
-    """`bins` has shape (n, columns). The null class holds any function of an `additive` column."""
+    """`bins` has shape (1 + twins, n, columns), and `signs` one entry for each layer.
+
+    The null class holds any function of an `additive` column.
+    """
 
     bins: Ints
+    signs: Floats
     scale: Floats
     units: Ints
     additive: Ints
@@ -27,33 +31,35 @@ class Forest:
 
     @classmethod
     def prepare(cls, task: Task, n_trees: int) -> "Forest":
-        bins = ((task.covariates.ranks.T + 1) * (_BINS / 2)).astype(np.uint8, order="C")
+        bins = ((task.covariates.ranks + 1) * (_BINS / 2)).astype(np.uint8)
         additive = np.isin(task.covariates.owner, [o for group in task.covered for o in group])
-        return cls(bins, task.scale, task.units, np.flatnonzero(additive), n_trees)
+        return cls(
+            *task.with_twins(bins), task.scale, task.units, np.flatnonzero(additive), n_trees
+        )
 
     def on(self, rows: Ints) -> "Forest":
         units = np.unique(self.units[rows], return_inverse=True)[1]
-        return Forest(self.bins[rows], self.scale[rows], units, self.additive, self.n_trees)
+        return replace(self, bins=self.bins.take(rows, axis=1), scale=self.scale[rows], units=units)
 
     def __call__(self, residuals: Floats, rows: Ints, rng: np.random.Generator) -> Floats:
         """The forest's predictions on all rows. On `rows` they are out of bag.
 
         Trees come in pairs that share out the groups, so each row is out of bag in half of them.
         """
-        n, width = self.bins.shape
+        layers, n, width = self.bins.shape
         depth = int(np.clip(round(np.log2(len(rows) / 2 / _ROWS_PER_LEAF)), 2, _DEEPEST))
         tries = min(width, int(np.sqrt(width)) + 1)
         order = rng.random((self.n_trees, 2**depth, width)).argsort(axis=2)
         sides = rng.integers(0, 2, (self.n_trees // 2, self.units.max() + 1), dtype=bool)
         sides = sides[:, self.units[rows]]
         bags = np.ascontiguousarray(np.vstack([sides, ~sides]))
-        scale, total = self.scale[rows], np.zeros((len(residuals), n), np.float32)
+        scale, total = self.scale[rows], np.zeros((len(residuals), layers * n), np.float32)
         candidates = np.ascontiguousarray(order[:, :, :tries], np.uint32)
-        _grow(
-            self.bins, rows.astype(np.uint32), residuals * scale, scale**2, bags, candidates, total
-        )
+        bins, seen = self.bins.reshape(-1, width), rows.astype(np.uint32)
+        _grow(bins, n, seen, residuals * scale, scale**2, bags, candidates, total)
+        total = combined(total, self.signs)
         total[:, rows] *= 2
-        _remove_main_effects(self.bins, self.additive, self.scale**2, total)
+        _remove_main_effects(self.bins[0], self.additive, self.scale**2, total)
         return total / self.n_trees
 
 
@@ -78,9 +84,18 @@ def _remove_main_effects(bins: Ints, columns: Ints, weights: Floats, total: Floa
 
 @compiled
 def _grow(
-    bins: Ints, rows: Ints, scores: Floats, weights: Floats, bags: Bools, tried: Ints, total: Floats
+    bins: Ints,
+    layer: int,
+    rows: Ints,
+    scores: Floats,
+    weights: Floats,
+    bags: Bools,
+    tried: Ints,
+    total: Floats,
 ) -> None:
     """Add each tree's predictions to `total`, on every row that is not in its bag.
+
+    A row's twins follow it at steps of `layer`.
 
     Trees are complete, with node j's children at 2j and 2j + 1, and grow a level at a time.
     A leaf is sum(score) / sum(weight), and a split gains sum(score)^2 / sum(weight).
@@ -97,7 +112,9 @@ def _grow(
         counted[:] = 1
         for i in range(len(rows)):
             if bags[tree, i]:
-                bag[size], counted[rows[i]] = i, 0
+                bag[size] = i
+                for twin in range(np.int64(rows[i]), n, layer):
+                    counted[twin] = 0
                 size += 1
         for replicate in range(len(scores)):
             score, out = scores[replicate], total[replicate]

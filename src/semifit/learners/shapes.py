@@ -55,7 +55,7 @@ def _kinds(entries: Catalogue) -> Iterator[Kind]:
     vote = (1 + 1.5 * entries.relevance / (entries.relevance + 20)) / np.sqrt(siblings)
     weight = np.where(slots > 0, vote[columns], 1).prod(axis=1)
     itself, together = np.arange(len(slots)), np.zeros(len(slots), np.intp)
-    by_columns, by_owners = (ids[:, 0] * width + ids[:, 1] for ids in (columns, owners))
+    by_columns, by_owners = (ids[:, 0] * (ids.max() + 1) + ids[:, 1] for ids in (columns, owners))
 
     def kind(probability: float, members: Bools, key: Ints, decay: float = 1) -> Kind:
         """Members with one key form a shape. Shares fall by `decay` with each degree."""
@@ -82,9 +82,8 @@ def _kinds(entries: Catalogue) -> Iterator[Kind]:
         yield kind(0.03, pair & (slots[:, side] == 1), by_owners, 0.7)  # a varying slope
     low = np.flatnonzero(pair & ~indexed & (degree <= 3))
     both, hub = np.tile(low, 2), columns[low, :2].T.ravel()
-    yield Kind(
-        0.04, both, entries.owner[hub], 0.15 ** degree[both], vote[hub]
-    )  # one with all others
+    # one variable with all the others
+    yield Kind(0.04, both, entries.owner[hub], 0.15 ** degree[both], vote[hub])
 
     triple = order == 3
     yield kind(0.02, triple & (degree == 3), itself)  # a product of three

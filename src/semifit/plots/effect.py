@@ -20,3 +20,19 @@ class Effect:
     lines: Sequence[Floats] = ()
     seen: Floats | None = None
     levels: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Misfit:
+    """A hunted function on some rows, with the one or two variables to draw it over.
+
+    A variable with `levels` is given by their positions. `arm` names a treatment, if the function
+    is a change in its effect.
+    """
+
+    label: str
+    names: tuple[str, ...]
+    values: tuple[Floats, ...]
+    levels: tuple[tuple[str, ...], ...]
+    function: Floats
+    arm: str

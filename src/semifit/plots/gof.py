@@ -1,12 +1,14 @@
-"""Residuals against a hunted direction."""
+"""What a hunt found: the residuals against it, and its shape."""
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from semifit.arrays import Floats
-from semifit.plots.reference import OBSERVED, REFERENCE
+from semifit.plots.effect import Misfit
+from semifit.plots.reference import DATA, OBSERVED, REFERENCE
 
 _MOST_POINTS = 5000
+_MOST_CURVES = 8
 
 
 def direction_panel(axes: Axes, direction: Floats, residuals: Floats) -> None:
@@ -35,3 +37,50 @@ def direction_panel(axes: Axes, direction: Floats, residuals: Floats) -> None:
         title="A rising line is misfit (a typical split)",
     )
     axes.legend(loc="upper left", framealpha=0.9, edgecolor="none")
+
+
+def misfit_panel(axes: Axes, misfit: Misfit) -> None:
+    """A curve over one variable, one for each level of a second, or colours over two."""
+    counts = [len(np.unique(x)) for x in misfit.values]
+    order = np.argsort(counts, kind="stable")[::-1]
+    x, *others = (misfit.values[j] for j in order)
+    names, levels = [misfit.names[j] for j in order], [misfit.levels[j] for j in order]
+    quantity = f"change in the effect of {misfit.arm}" if misfit.arm else "what the model misses"
+    if others and counts[order[1]] > _MOST_CURVES:
+        reach = np.quantile(np.abs(misfit.function), 0.98) or 1.0
+        size = float(np.clip(12_000 / len(x), 6, 40))
+        drawn = axes.scatter(
+            x, others[0], size, misfit.function, cmap="RdBu_r", vmin=-reach, vmax=reach
+        )
+        drawn.set(edgecolor=REFERENCE, linewidth=0.2)
+        axes.figure.colorbar(drawn, ax=axes).set_label(quantity, parse_math=False)
+        axes.set_ylabel(names[1], parse_math=False)
+        if levels[1]:
+            axes.set_yticks(range(len(levels[1])), levels[1], parse_math=False)
+    else:
+        for value in np.unique(others[0]) if others else [None]:
+            rows = others[0] == value if others else slice(None)
+            label = value is not None and (levels[1][int(value)] if levels[1] else f"{value:g}")
+            _curve(axes, x[rows], misfit.function[rows], bool(levels[0]), label or None)
+        axes.axhline(0, color="black", linewidth=0.8)
+        axes.set_ylabel(quantity, parse_math=False)
+        if others:
+            handles = [line for line in axes.lines if line.get_gid()]
+            legend = axes.legend(
+                handles, [str(h.get_gid()) for h in handles], title=names[1], fontsize="small"
+            )
+            for text in (*legend.get_texts(), legend.get_title()):
+                text.set_parse_math(False)
+    axes.set_xlabel(names[0], parse_math=False)
+    if levels[0]:
+        axes.set_xticks(range(len(levels[0])), levels[0], rotation=30, ha="right", parse_math=False)
+    axes.set_title(f"Likeliest place: {misfit.label} (exploratory)", parse_math=False)
+
+
+def _curve(axes: Axes, x: Floats, function: Floats, discrete: bool, label: str | None) -> None:
+    """A function that was centred given other variables scatters about its curve."""
+    order = np.argsort(x, kind="stable")
+    x, function = x[order], function[order]
+    scattered = np.abs(np.diff(function)).sum() > 8 * np.ptp(function)
+    style = "." if scattered else "o" if discrete or len(np.unique(x)) <= _MOST_CURVES else "-"
+    axes.plot(x, function, style, gid=label, **({} if label else {"color": DATA}))  # type: ignore[arg-type]

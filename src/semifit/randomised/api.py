@@ -12,9 +12,9 @@ from semifit.aggregation.subsampling import calibrate, subsampled
 from semifit.aggregation.workers import workers
 from semifit.errors import DataError, SemifitError
 from semifit.formula.table import Table
-from semifit.gof.api import run_test
 from semifit.gof.plan import Call, make_plan
 from semifit.gof.result import GofResult
+from semifit.gof.run import run_test
 from semifit.models import read_model
 from semifit.randomised.result import MultisplitResult
 from semifit.randomised.statistic import Statistic, count_rows

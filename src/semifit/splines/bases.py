@@ -3,10 +3,11 @@
 Each marginal's penalty is diagonal, so those of a tensor product are too.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from semifit.arrays import Floats, Ints
 from semifit.splines.marginal import Marginal
@@ -41,6 +42,41 @@ class Basis:
         for other, index in zip(others, indices[1:], strict=True):
             product *= other[index]
         return product.T
+
+
+@dataclass(frozen=True)
+class SumBasis(Basis):
+    """Marginals side by side, each a function of the encoded variables with its own penalty.
+
+    The first column of all is the constant, and the others are centred.
+    """
+
+    encode: Callable[[Floats], Floats]
+
+    @classmethod
+    def empty(cls, encode: Callable[[Floats], Floats]) -> "SumBasis":
+        return cls((), np.empty(0, np.intp), np.empty((0, 0)), np.empty(0), encode)
+
+    def plus(
+        self, columns: Floats, parts: Sequence[tuple[Marginal, Floats]]
+    ) -> tuple["SumBasis", Floats]:
+        """The larger basis and its columns, from the present columns and those of each new part."""
+        marginals = (*self.marginals, *(marginal for marginal, _ in parts))
+        penalties = block_diag(*(marginal.penalty for marginal in marginals))
+        penalised = penalties.any(axis=0)
+        order = np.argsort(penalised, kind="stable")
+        present = (columns + self.centre)[:, np.argsort(self.order)]
+        columns = np.hstack([present, *(values for _, values in parts)])[:, order]
+        centre = np.r_[0, columns[:, 1:].mean(axis=0)]
+        penalties = penalties[penalties.any(axis=1)][:, penalised]
+        return SumBasis(marginals, order, penalties, centre, self.encode), columns - centre
+
+    def on_encoded(self, z: Floats) -> Floats:
+        """The columns before centring."""
+        return np.hstack([marginal(z) for marginal in self.marginals])[:, self.order]
+
+    def _product(self, parts: Sequence[Floats]) -> Floats:
+        return self.on_encoded(self.encode(parts[0]))
 
 
 def build_basis(

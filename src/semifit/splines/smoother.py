@@ -38,6 +38,10 @@ class Smoother:
         """(I - A) v."""
         return vectors - vectors @ self.root @ self.root.T
 
+    def adjoint(self, vectors: Floats) -> Floats:
+        """(I - A)' v: the weight of each row's error in the residuals' product with v."""
+        return self.residuals(vectors)
+
     def retained(self, loadings: Floats) -> Floats:
         """v'(I - A)^2 v for unit vectors v, given as the rows v'Q."""
         twice = 2 * loadings - loadings @ (self.root.T @ self.root)

@@ -15,6 +15,8 @@ def relative_variance(residuals: Floats, u: Floats, power: float) -> Floats | No
 
     log E|r|^power is a sum of a few quadratics in the rows of `u`, chosen one term at a time.
     """
+    if not len(u):
+        return None
     n = len(residuals)
     size = np.abs(residuals) ** power
     size /= size.mean()
@@ -35,3 +37,10 @@ def relative_variance(residuals: Floats, u: Floats, power: float) -> Floats | No
             log_mean = basis @ (working @ basis)
             log_mean = np.clip(log_mean, log_mean.mean() - limit, log_mean.mean() + limit)
     return np.exp((log_mean - log_mean.mean()) * 2 / power) if len(chosen) > 1 else None
+
+
+def with_index(u: Floats, predictor: Floats) -> Floats:
+    """`u` with one more row for a fit's predictor, unless that is constant up to rounding."""
+    if predictor.std() <= 1e-13 * np.abs(predictor).max():
+        return u
+    return np.vstack([u, np.tanh((predictor - predictor.mean()) / predictor.std() / 2)])

@@ -1,0 +1,139 @@
+"""A convex loss, fitted by turns with the least-squares problem that it is near its minimum.
+
+With score r and expected curvature w, that problem has response f + r / w and weights w. It sets
+the bases and the smoothness. The loss itself then sets the coefficients.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import ndtri
+
+from semifit.arrays import Bools, Floats
+from semifit.classes.growth import OpenFit, fit_and_grow, refit
+from semifit.classes.space import Space
+from semifit.errors import DataError
+from semifit.families.convex import Supplied
+from semifit.families.family import Family
+from semifit.learners.task import Covariates
+from semifit.learners.variance import relative_variance, with_index
+from semifit.splines.convex import fit_quantile, fit_supplied
+from semifit.splines.design import Design
+from semifit.splines.irls import Loss
+from semifit.splines.quadratic import RIDGE, Solution
+
+_TURNS = 6
+# The turns stop when the fit moves by less than this many standard errors for each coefficient.
+_SETTLED = 0.3
+
+
+def fit_convex(
+    space: Space,
+    loss: Loss,
+    covariates: Covariates,
+    first: Callable[[Space, Loss], OpenFit],
+    grow: bool,
+) -> OpenFit:
+    """The minimiser, with the least-squares problem there. `first` fits that from the start.
+
+    A test's fit may `grow` its bases, and is weighted for efficiency once it has settled.
+    """
+    design, u = space.design, covariates.ranks
+    lines = Design(design.matrix[:, : design.n_free], np.empty((0, 0)))
+    predictor, score = _minimum(lines, loss, np.zeros(design.n_free), np.zeros(design.n_free))[1:]
+    curvature = _curvature(loss, predictor, u)
+    fit = first(space, _working(loss, predictor, score, curvature))
+    for reweighted in (False, True)[: 1 + grow]:
+        if reweighted:
+            gain = _precision(loss, predictor, score, curvature, u)
+            loss = replace(loss, weights=loss.weights * gain / gain.mean())
+        for turn in range(_TURNS):
+            working, before = _working(loss, predictor, score, curvature), predictor
+            if space.frame.learned and turn in (1, 2) and not reweighted:
+                fit = first(space, working)
+            elif grow:
+                fit = fit_and_grow(fit.space, working, fit)
+            else:
+                fit = refit(fit.space, working, fit.solution.log_smoothing)
+            design, solution = fit.space.design, fit.solution
+            penalty = design.scaled_penalty(solution.log_smoothing)
+            coefficients, predictor, score = _minimum(design, loss, penalty, solution.coefficients)
+            curvature = _curvature(loss, predictor, u)
+            moved = np.average((predictor - before) ** 2, weights=working.weights) * len(score)
+            if moved <= (_SETTLED * fit.noise) ** 2 * solution.edf.sum():
+                break
+    working = _working(loss, predictor, score, curvature)
+    gram = design.gram(working.weights)
+    diagonal = penalty + RIDGE * (working.weights.sum() + gram.diagonal())
+    return OpenFit.at(
+        fit.space, Solution(coefficients, solution.log_smoothing, gram, diagonal), working
+    )
+
+
+def _minimum(
+    design: Design, loss: Loss, penalty: Floats, start: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """The coefficients, the predictor and the scores."""
+    if isinstance(loss.family, Supplied):
+        coefficients, score = fit_supplied(design, loss, penalty, start)
+    else:
+        coefficients, score = fit_quantile(design, loss, penalty)
+    return coefficients, design.matrix @ coefficients + loss.offset, score
+
+
+def _working(loss: Loss, predictor: Floats, score: Floats, curvature: Floats) -> Loss:
+    y, weights = predictor + score / curvature, loss.weights * curvature
+    return replace(loss, family=Family("gaussian", "identity"), y=y, weights=weights, scale=None)
+
+
+def _curvature(loss: Loss, predictor: Floats, u: Floats) -> Floats:
+    """E(l'' | x). It must not depend on a row's own response, or it would bias the scores."""
+    family, used, u = loss.family, loss.weights > 0, with_index(u, predictor)
+    base: Floats
+    if isinstance(family, Supplied):
+        base, seen = np.ones(len(used)), family.curvature(loss.y, predictor)
+        if not seen[used].any():
+            raise DataError("The loss's `curvature` is 0 in every row at the minimum.")
+        if np.array_equal(seen, family.curvature(np.roll(loss.y, 1), predictor)):
+            return np.maximum(seen, 1e-10 * seen.mean())
+    else:
+        base, seen, used = _density(loss.y - predictor, used, family.shape, u)
+    relative = _relative(np.sqrt(seen), u, used, 2)
+    return np.asarray(base * relative * np.mean(seen[used] / relative[used]))
+
+
+def _density(residuals: Floats, used: Bools, tau: float, u: Floats) -> tuple[Floats, Floats, Bools]:
+    """The inverse of the residuals' spread, and a kernel at 0 of the standardised residuals.
+
+    The window is twice that of Hall and Sheather. Rows that the fit passes through do not count.
+    """
+    used = used & (np.abs(residuals) > 1e-6 * np.abs(residuals[used]).mean())
+    if used.sum() < 5:
+        raise DataError("The quantile fit passes through nearly every row. Use a smaller model.")
+    deviations = np.abs(residuals - np.median(residuals[used]))
+    deviations = np.minimum(deviations, np.quantile(deviations[used], 0.98))
+    spread = np.sqrt(_relative(deviations, u, used, 1))
+    standard, z = residuals / spread, ndtri(tau)
+    half = (5.76 * np.exp(-(z**2)) / (2 * np.pi) / (2 * z**2 + 1) / used.sum()) ** (1 / 3)
+    below = np.mean(standard[used] < 0)
+    low, high = np.quantile(standard[used], np.clip([below - half, below + half], 0, 1))
+    inside = (standard >= min(low, 0)) & (standard <= max(high, 0))
+    return 1 / spread, inside / (max(high, 0) - min(low, 0)), used
+
+
+def _precision(
+    loss: Loss, predictor: Floats, score: Floats, curvature: Floats, u: Floats
+) -> Floats:
+    """w / v, where v is the variance of the score. A quantile's is constant."""
+    if not isinstance(loss.family, Supplied):
+        return curvature
+    standard = score * np.sqrt(loss.weights / curvature)
+    return 1 / _relative(standard, with_index(u, predictor), loss.weights > 0, 2)
+
+
+def _relative(values: Floats, u: Floats, used: Bools, power: float) -> Floats:
+    """`relative_variance`, or 1 without a pattern. Rows not `used` stand at the average."""
+    typical = np.mean(np.abs(values[used]) ** power) ** (1 / power)
+    variance = relative_variance(np.where(used, values, typical), u, power) if typical else None
+    return np.ones(len(values)) if variance is None else variance

@@ -1,0 +1,146 @@
+"""How an `ml()` term gets its basis: curves in each variable, then what a learner finds beyond.
+
+The parts are columns of one penalised fit, so REML decides how much of each to use.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from semifit import limits
+from semifit.arrays import Floats
+from semifit.classes.growth import OpenFit, refit
+from semifit.classes.space import Space, build_space
+from semifit.classes.terms import LearnedTerm
+from semifit.families.expansion import Expansion
+from semifit.formula.frame import ModelFrame
+from semifit.learners.cross_fit import cross_fitted
+from semifit.learners.encoding import View
+from semifit.learners.features import polynomials
+from semifit.learners.surface import learn_surface
+from semifit.splines.cubic import cubic_regression
+from semifit.splines.irls import Loss
+from semifit.splines.marginal import Marginal
+
+_MOST_CURVES = 16
+_MOST_SURFACES = 3
+
+Parts = Sequence[tuple[Marginal, Floats]]
+
+
+def learn(space: Space, loss: Loss) -> OpenFit:
+    """Fit, with each `ml()` term's basis chosen for this loss. Rows of weight 0 play no part."""
+    first = loss.at(loss.family.start(loss.y, loss.weights))
+    terms = [
+        term.plus(_curves(term, first, loss)) if isinstance(term, LearnedTerm) else term
+        for term in space.terms
+    ]
+    fit = refit(build_space(space.frame, terms), loss)
+    supplied = space.frame.source.learner is not None
+    places = [j for j, term in enumerate(terms) if isinstance(term, LearnedTerm)]
+    for _ in range(1 if supplied else _MOST_SURFACES):
+        for j in list(places):
+            term = fit.space.terms[j]
+            assert isinstance(term, LearnedTerm)
+            parts = (_predictions if supplied else _surface)(term, fit)
+            if parts:
+                fit = extended(fit, j, parts)
+            else:
+                places.remove(j)
+    return fit
+
+
+def learner_name(frame: ModelFrame) -> str:
+    learner = frame.source.learner
+    other = "a Gaussian process" if learner is None else f"{type(learner).__name__}, cross-fitted"
+    return f"splines and {other}"
+
+
+def extended(fit: OpenFit, place: int, parts: Parts) -> OpenFit:
+    """The fit with more parts in one of its terms."""
+    space, terms = fit.space, list(fit.space.terms)
+    term = terms[place]
+    assert isinstance(term, LearnedTerm)
+    added = sum(columns.shape[1] for _, columns in parts)
+    if len(space.names) + space.design.matrix.shape[1] + added > limits.COLUMNS:
+        return fit
+    terms[place] = term.plus(parts)
+    end = next(curve.smoothing.stop for curve in space.curves if curve.term is term)
+    fresh = np.full(len(terms[place].basis.penalties) - len(term.basis.penalties), np.nan)
+    log_smoothing = np.insert(fit.solution.log_smoothing, end, fresh)
+    return refit(build_space(space.frame, terms), fit.loss, log_smoothing, fit.local.predictor)
+
+
+def contribution(fit: OpenFit, term: LearnedTerm) -> Floats:
+    """The coefficients of the term's own columns."""
+    curve = next(curve for curve in fit.space.curves if curve.term is term)
+    return fit.space.loadings(curve.free, curve.penalised) @ fit.solution.coefficients / term.units
+
+
+@dataclass(frozen=True)
+class _Through:
+    """A marginal's function of some view of the encoded variables."""
+
+    view: Callable[[Floats], Floats] | int
+    evaluate: Callable[[Floats, Floats], Floats]
+
+    def __call__(self, z: Floats, coefficients: Floats) -> Floats:
+        seen = z[:, [self.view]] if isinstance(self.view, int) else self.view(z)
+        return self.evaluate(seen, coefficients)
+
+
+def _curves(term: LearnedTerm, local: Expansion, loss: Loss) -> Parts:
+    """The bends of a spline in each numeric variable, or in the likeliest when there are many."""
+    z, by = term.encoded, term.by[:, 0]
+    bendable = [j for j, c in enumerate(z.T) if np.any((c > c.min()) & (c < c.max()))]
+    if len(bendable) > _MOST_CURVES:
+        working = local.predictor - loss.offset + local.residual
+        working -= np.average(working, weights=local.curvature)
+        evidence = _relevance(z[:, bendable], working * local.curvature * by)
+        bendable = [bendable[j] for j in np.sort(np.argsort(-evidence)[:_MOST_CURVES])]
+    rows = int(np.count_nonzero(local.curvature * by))
+    k = int(np.clip(rows**0.25 * (2.2 + 6 / max(len(bendable), 1)), 5, min(60, max(rows // 5, 5))))
+    parts = []
+    for j in bendable:
+        spline = cubic_regression(z[:, [j]], k, None, by_density=True)
+        bends = Marginal(
+            _Through(j, spline.evaluate), spline.coefficients[:, 2:], spline.penalty[2:], k, False
+        )
+        parts.append((bends, bends(z)))
+    return parts
+
+
+def _relevance(z: Floats, scores: Floats) -> Floats:
+    """Chi-squared evidence that the scores follow a cubic in each column."""
+    features = polynomials(np.tanh(z.T / 2), np.ones(len(z)), 3)
+    unit = (scores / np.sqrt(scores @ scores + 1e-300)).astype(np.float32)
+    return np.asarray(((features @ unit).astype(np.float64) ** 2).sum(axis=1))
+
+
+def _surface(term: LearnedTerm, fit: OpenFit) -> Parts:
+    z, root = term.encoded, np.sqrt(fit.local.curvature)
+    if term.x.shape[1] < 2 or z.shape[1] < 2:
+        return []
+    scale, residuals = root * term.by[:, 0], root * fit.local.residual
+    own = term.columns @ contribution(fit, term)
+    own = scale * (own - np.average(own, weights=scale**2 + 1e-300))
+    view = View.learn(z, scale, own)
+    seen = view(z)
+    surface = learn_surface(seen, residuals, scale, _relevance(seen, scale * (own + residuals)))
+    if surface is None:
+        return []
+    surface = replace(surface, evaluate=_Through(view, surface.evaluate))
+    return [(surface, surface(z))]
+
+
+def _predictions(term: LearnedTerm, fit: OpenFit) -> Parts:
+    """The user's learner, fitted to all that the other terms leave."""
+    frame, by = fit.space.frame, term.by[:, 0]
+    if not term.encoded.size:
+        return []
+    target = term.columns @ contribution(fit, term)
+    target += fit.local.residual / np.where(by == 0, np.inf, by)
+    units = np.arange(frame.n) if frame.groups is None else frame.groups
+    weights = fit.local.curvature * by**2
+    return [cross_fitted(frame.source.learner, term.encoded, target, weights, units)]

@@ -1,0 +1,166 @@
+"""A hunt beside `ml()` terms, kept to functions with mean zero given their arguments z.
+
+The fit of g(z) always leaves a little. A free hunt would find that, and the projection would miss
+it for the same reason as the fit did. So what the hunt sees is centred given z beforehand.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from semifit.arrays import Floats, Ints, number_rows
+from semifit.classes.growth import OpenFit
+from semifit.classes.nuisance import Regression, debiased, widest
+from semifit.classes.space import Space
+from semifit.classes.terms import Term
+from semifit.errors import DataError, VacuousError
+from semifit.gof.coverage import learned_sets, spans
+from semifit.gof.working import standardise
+from semifit.learners.features import polynomials
+from semifit.learners.task import Centring, Conditions, Covariates, Task
+from semifit.splines.smoother import Smoother
+from semifit.summary import listed
+
+# A twin is drawn from among this many rows with about the same E(x | z).
+_NEIGHBOURS = 12
+_MOST_EXTRA_COLUMNS = 20
+
+Sets = Sequence[tuple[frozenset[int], Term]]
+
+
+@dataclass(frozen=True)
+class Conditioning:
+    """`regressions` are by column. If `arm` is a column, it is the one outside z, and two-valued.
+
+    Every function is then a(z) + (t - E(t | z)) b(z), and the hunt is for b.
+    """
+
+    fit: OpenFit
+    sets: Sets
+    regressions: dict[int, Regression]
+    arm: int | None
+    centred_treatment: Floats | None
+
+    @classmethod
+    def of(
+        cls,
+        fit: OpenFit,
+        seen: Covariates,
+        centred_treatment: Floats | None,
+        extra: Sequence[Floats],
+    ) -> "Conditioning":
+        """The fit gains E(x | z) for each covariate outside z, and for the `extra` columns."""
+        sets, place, frame = learned_sets(fit.space), widest(fit.space), fit.space.frame
+        if place is None:
+            return cls(fit, sets, {}, None, None)
+        outside = np.flatnonzero(~np.isin(seen.owner, list(sets[0][0])))
+        arm = _arm(fit.space, seen, outside)
+        weights, term = fit.local.curvature, sets[0][1]
+        if centred_treatment is not None:
+            return cls(fit, sets, {}, arm, centred_treatment)
+        regressions = {int(j): Regression.of(seen.values[j], weights, term, frame) for j in outside}
+        if arm is not None and regressions[arm].determined:
+            name = frame.covariates[seen.owner[arm]]
+            raise DataError(
+                f"No overlap: the other covariates all but determine `{name}`, so its two values "
+                "cannot be compared among like rows. Keep to rows where both are possible."
+            )
+        others = [Regression.of(x, weights, term, frame) for x in extra[:_MOST_EXTRA_COLUMNS]]
+        useful = [each for each in (*regressions.values(), *others) if not each.determined]
+        return cls(debiased(fit, place, useful), sets, regressions, arm, None)
+
+    def narrow(self, task: Task) -> tuple[Task, Floats | None]:
+        """The task that the hunter gets, and what its result must be multiplied by."""
+        sets, regressions, multiplier = self.sets, dict(self.regressions), None
+        values, owner, frame = task.covariates.values, task.covariates.owner, self.fit.space.frame
+        kept = np.ones(len(owner), bool)
+        if self.arm is not None:
+            arm, kept[self.arm], multiplier = owner[self.arm], False, self._multiplier(task)
+            sets = [(owners - {arm}, term) for owners, term in sets if arm in owners]
+            task = replace(
+                task,
+                scale=task.scale * multiplier,
+                covered=frozenset(each - {arm} for each in task.covered if arm in each),
+                allowed=task.allowed and frozenset(e - {arm} for e in task.allowed if arm in e),
+            )
+            regressions = {}
+        weights = task.scale.astype(np.float64) ** 2 + 1e-8
+        for j in np.flatnonzero(kept).tolist():
+            term = next((term for owners, term in sets if owner[j] not in owners), None)
+            if term and j not in regressions:
+                regressions[j] = Regression.of(values[j], weights, term, frame)
+            kept[j] = not (term and regressions[j].determined)
+        if any(set(owner[kept]) <= owners for owners in task.covered):
+            names = listed([frame.covariates[o] for o in set(owner[list(regressions)])])
+            raise VacuousError(
+                f"Nothing to test: the other covariates determine {names}, or all but do."
+            )
+        centrings = {j: _centring(each, weights) for j, each in regressions.items() if kept[j]}
+        conditions = Conditions(centrings, *_twins(task.covariates, sets, centrings))
+        return replace(task, conditions=conditions).among(kept), multiplier
+
+    def _multiplier(self, task: Task) -> Floats:
+        """t less its mean given z, under the weights of the test."""
+        assert self.arm is not None
+        weights = task.scale.astype(np.float64) ** 2
+        if self.centred_treatment is None:
+            regression = self.regressions[self.arm]
+            left = regression.fit.loss.y - regression.expected
+        else:
+            # Dividing by the part of the weights that depends on t leaves the mean exactly zero.
+            u = np.delete(task.covariates.ranks, self.arm, axis=0)
+            trend = polynomials(u, np.ones(len(weights)), 2).reshape(-1, len(weights))
+            smoother = Smoother(trend.T.astype(np.float64), np.full(len(trend), len(trend) / 2))
+            logs = np.log(weights + 1e-6)
+            left = self.centred_treatment * np.exp(-smoother.residuals(logs[None] - logs.mean())[0])
+        return np.asarray(left / np.sqrt(np.mean(weights * left**2)), np.float32)
+
+
+def _arm(space: Space, seen: Covariates, outside: Ints) -> int | None:
+    if len(outside) != 1 or len(np.unique(x := seen.values[outside[0]])) != 2:
+        return None
+    free = space.design.matrix[:, : space.design.n_free]
+    return int(outside[0]) if spans(free, number_rows([x], len(x))) else None
+
+
+def _centring(regression: Regression, weights: Floats) -> Centring:
+    """Other functions of x follow E(x | z) too, so its powers join the regression's own basis."""
+    fit, expected = regression.fit, regression.expected
+    own, root = standardise(fit), np.sqrt(weights / weights.mean())
+    ranks = Covariates(np.round(expected, 9)[None], np.zeros(1, np.intp)).ranks
+    powers = polynomials(ranks, weights, int(np.clip(len(root) // 40, 2, 8)))[0]
+    size = np.sqrt(fit.local.curvature.mean())
+    free = np.vstack([expected - expected.mean(), powers]).T * size
+    matrix = np.hstack([own.smoother.matrix / own.scale[:, None], free]) * root[:, None]
+    penalty = np.append(own.smoother.penalty, np.zeros(free.shape[1]))
+    return Centring(Smoother(matrix, penalty), root, expected)
+
+
+def _twins(seen: Covariates, sets: Sets, centrings: dict[int, Centring]) -> tuple[Ints, Floats]:
+    """Copies of the rows in which what lies outside a set comes from a similar row.
+
+    One set gets two copies. Two sets get each one's copy and their joint one, with opposite signs.
+    """
+    (columns, n), rng = seen.values.shape, np.random.default_rng(0)
+
+    def shuffled(sources: Ints, owners: frozenset[int]) -> Ints:
+        sources = sources.copy()
+        for owner in sorted(set(seen.owner.tolist()) - owners):
+            own = np.flatnonzero(seen.owner == owner)
+            known = next(
+                (centrings[j].expected for j in own.tolist() if j in centrings), np.zeros(n)
+            )
+            order = np.lexsort(np.array([rng.random(n), known.round(9)]))
+            mixed = order[np.argsort(np.arange(n) // _NEIGHBOURS + rng.random(n))]
+            sources[own[:, None], mixed] = sources[own[:, None], np.roll(mixed, 1)]
+        return sources
+
+    same = np.tile(np.arange(n, dtype=np.int32), (columns, 1))
+    if not sets:
+        return np.empty((0, columns, n), np.int32), np.empty(0)
+    first = shuffled(same, sets[0][0])
+    if len(sets) == 1:
+        return np.array([first, shuffled(same, sets[0][0])]), np.array([-0.5, -0.5])
+    second = sets[1][0]
+    return np.array([first, shuffled(same, second), shuffled(first, second)]), np.array([-1, -1, 1])

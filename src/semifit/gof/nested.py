@@ -1,0 +1,123 @@
+"""`compare_models`."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from semifit.aggregation.sampling import as_seed
+from semifit.classes.spline_class import SplineClass
+from semifit.errors import DataError, SemifitError
+from semifit.formula.frame import ModelFrame
+from semifit.gof.hypothesis import Wording
+from semifit.gof.plan import Call, make_plan
+from semifit.gof.result import GofResult
+from semifit.gof.run import run_test
+from semifit.models import Stated, read_model
+
+
+def compare_models(
+    null: Any,
+    alternative: Any,
+    data: Any = None,
+    *,
+    family: Any = None,
+    weights: Any = None,
+    offset: Any = None,
+    groups: Any = None,
+    learner: Any = None,
+    n_splits: int | None = None,
+    calibration: str | None = None,
+    aggregate: Any = "mean",
+    rng: Any = None,
+    n_jobs: int | None = -1,
+    progress: bool | None = None,
+) -> GofResult:
+    """Test a model against a larger one, by hunting only among what the larger one adds.
+
+    Unlike an F or likelihood ratio test, it assumes nothing of the errors' variance, and holds its
+    level when smoothness is estimated.
+
+    Parameters
+    ----------
+    null, alternative : str, function class or fit
+        As `model` in `gof_test`. Every function in `null` must lie in `alternative`, however they
+        are written: ``x`` is inside ``poly(x, 2)``, ``s(x)`` and ``ml(x, z)``.
+    data : pandas or polars frame
+        Needed with formulas. The rows used are those complete for both models.
+    family, weights, offset, groups, learner, n_splits, calibration, aggregate
+        As for `gof_test`. They apply to both models.
+    rng, n_jobs, progress
+        As for `gof_test`.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd, semifit as sf
+    >>> x, z, noise = np.random.default_rng(0).normal(size=(3, 300))
+    >>> data = pd.DataFrame({"x": x, "z": z, "y": np.sin(2 * x) + noise})
+    >>> sf.compare_models("y ~ x", "y ~ s(x)", data, rng=1).pvalue < 0.01
+    True
+    >>> sf.compare_models("y ~ s(x)", "y ~ s(x) + s(z)", data, rng=1).pvalue < 0.05
+    False
+    """
+    plan, seed = make_plan(None, n_splits, calibration, aggregate), as_seed(rng)
+    options = {"family": family, "weights": weights, "offset": offset}
+    small, large = _on_common_rows(*_read(null, alternative, data, learner, options), groups)
+    _check_alike(small.frame, large.frame)
+    wording = Wording(
+        title="Debiased score test of nested models",
+        finding="terms that the alternative adds predict its residuals",
+        alternative=large.frame.title,
+    )
+    return run_test(Call(small, plan, seed, wording, alternative=large), n_jobs, progress)
+
+
+def _read(
+    null: Any, alternative: Any, data: Any, learner: Any, options: dict[str, Any]
+) -> tuple[Stated, Stated]:
+    """A formula beside a fit takes from it whatever was not given. Only the null is ever fitted."""
+    fitted = [model for model in (null, alternative) if not isinstance(model, str)]
+    if len(fitted) != 1:
+        small = read_model(null, data, None, learner=learner, **options)
+        return small, read_model(alternative, data, None, **options)
+    other = read_model(fitted[0], data, None, **options)
+    formula, learner = (null, learner) if isinstance(null, str) else (alternative, None)
+    source = replace(other.source, formula=formula, origin=None, knots=None, learner=learner)
+    written = replace(other, source=source, frame=None)
+    return (written, other) if isinstance(null, str) else (other, written)
+
+
+def _on_common_rows(null: Stated, alternative: Stated, groups: Any) -> list[SplineClass]:
+    """Both classes, with every variable of either as a covariate where its data have it."""
+    both = (null, alternative)
+    frames = [stated.compile(groups=groups).frame for stated in both]
+    sizes = [frame.source.table.n for frame in frames]
+    if sizes[0] != sizes[1]:
+        raise DataError(
+            f"The models were fitted to different data, of {sizes[0]:,} and {sizes[1]:,} rows."
+        )
+    excluded = ~np.isin(np.arange(sizes[0]), np.intersect1d(frames[0].rows, frames[1].rows))
+    names = dict.fromkeys(name for frame in frames for name in frame.predictors)
+    return [
+        stated.compile(
+            groups=groups,
+            excluded=excluded & np.isin(np.arange(sizes[0]), frame.rows),
+            covariates=[name for name in names if name in stated.source.table.names],
+        )
+        for stated, frame in zip(both, frames, strict=True)
+    ]
+
+
+def _check_alike(null: ModelFrame, alternative: ModelFrame) -> None:
+    first, second = null.source.family, alternative.source.family
+    if (first.name, first.link) != (second.name, second.link) or (
+        first.unbounded and first != second
+    ):
+        raise SemifitError(f"The models are not nested: their families are {first} and {second}.")
+    for name, ours, theirs in (
+        ("responses", null.response.y, alternative.response.y),
+        ("weights", null.weights, alternative.weights),
+        ("offsets", null.offset, alternative.offset),
+    ):
+        if ours.shape != theirs.shape or not np.allclose(ours, theirs, 1e-9, 0):
+            raise SemifitError(f"The models are not nested: their {name} differ.")

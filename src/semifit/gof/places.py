@@ -1,0 +1,64 @@
+"""Names for where a misfit lies, and the term that would take it up."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from semifit.classes.growth import OpenFit
+from semifit.formula.frame import ModelFrame
+from semifit.formula.syntax import variable
+from semifit.formula.values import Factor, Value, is_categorical
+from semifit.gof.nesting import Piece
+
+# A number with fewer distinct values than this is treated as a factor.
+_FEW_VALUES = 5
+
+
+@dataclass(frozen=True)
+class Place:
+    """`axes` has the variables to draw the misfit over. `arm` names one whose effect it changes."""
+
+    label: str
+    suggestion: str
+    axes: dict[str, Value]
+    arm: str = ""
+
+
+def set_place(fit: OpenFit, arm: int | None, index: int, owners: tuple[int, ...]) -> Place | None:
+    """For owners among the covariates, or the null's predictor, which is owner `index`."""
+    frame = fit.space.frame
+    if index in owners:
+        axes: dict[str, Value] = {"linear predictor": fit.local.predictor - frame.offset}
+        advice = "another link, or a transformed response"
+        return Place("(link)", advice, axes) if len(owners) == 1 else None
+    names = [frame.covariates[owner] for owner in owners]
+    axes = {name: frame.evaluator.columns[name] for name in names}
+    treatment = [] if arm is None else [frame.covariates[arm]]
+    return Place(":".join(treatment + names), _term(frame, treatment + names), axes, *treatment)
+
+
+def piece_place(frame: ModelFrame, added: Sequence[Piece], owners: tuple[int, ...]) -> Place:
+    piece, columns = added[owners[0]], frame.evaluator.columns
+    axes = {name: columns[name] for name in piece.variables if name in columns}
+    return Place(":".join(piece.variables) or piece.label, piece.label, axes)
+
+
+def _term(frame: ModelFrame, names: list[str]) -> str:
+    """A smooth of the numbers, for each level of the factors."""
+    numbers, factors = [], []
+    for name in names:
+        value, text = frame.evaluator.columns[name], variable(name).text
+        if isinstance(value, Factor) or is_categorical(value):
+            factors.append(text)
+        elif (count := len(np.unique(value))) < _FEW_VALUES:
+            factors.append(text if count == 2 and len(names) == 1 else f"factor({text})")
+        else:
+            numbers.append(text)
+    if not numbers:
+        return " * ".join(factors)
+    smooth = f"{'s' if len(numbers) == 1 else 'ti'}({', '.join(numbers)}"
+    if not factors:
+        return f"{smooth})"
+    by = factors[0] if len(factors) == 1 else f"interaction({', '.join(factors)})"
+    return f"{smooth}, by={by})"

@@ -1,0 +1,91 @@
+"""The test that every hypothesis goes through: fit the null, split, calibrate."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from semifit.aggregation.engine import Verdict, aggregate
+from semifit.aggregation.options import share_of, subsample_size
+from semifit.aggregation.subsampling import calibrate, subsampled
+from semifit.aggregation.workers import Workers, workers
+from semifit.arrays import Floats
+from semifit.classes.covariates import hunted_covariates
+from semifit.classes.growth import starting_space
+from semifit.errors import VacuousError
+from semifit.gof.checks import check_size, warn_of_repeats
+from semifit.gof.conditioning import Conditioning
+from semifit.gof.coverage import covered_sets, holds_everything
+from semifit.gof.explain import Explanation, explain
+from semifit.gof.hypothesis import Hypothesis, describe
+from semifit.gof.nesting import added_terms
+from semifit.gof.null_fit import fit_null, fitted_by
+from semifit.gof.plan import Call, Plan
+from semifit.gof.replicates import Splitter
+from semifit.gof.result import GofResult, build_result
+from semifit.gof.search import allowed_sets, open_search, span_search
+from semifit.gof.working import hunting_task, standardise
+from semifit.threads import one_blas_thread
+
+
+def run_test(call: Call, n_jobs: int | None, progress: bool | None) -> GofResult:
+    plan = call.plan
+    with one_blas_thread():
+        hypothesis, splitter, explanation = _prepare(call)
+    # R runs only on the thread that started it.
+    with workers(splitter, 1 if plan.in_r else n_jobs, progress) as pool:
+        if plan.n_splits == 1:
+            shown = [next(splitter.outcomes(0))]
+            observed, correlations = shown[0].statistics[None], shown[0].correlations
+        else:
+            observed, correlations = splitter.observed(plan.n_splits, pool)
+            typical = np.abs(observed.mean(axis=1) - observed.mean()).argmin()
+            shown = list(splitter.outcomes(int(typical)))
+        verdict = _calibrate(observed, splitter, plan, pool)
+    explained = max(float(correlations.mean()), 0.0) ** 2
+    return build_result(hypothesis, call, observed, verdict, shown, explained, explanation)
+
+
+def _prepare(call: Call) -> tuple[Hypothesis, Splitter, Explanation]:
+    """Check the data, fit the null and set up the hunter."""
+    frame = call.null.frame
+    space, seen = starting_space(frame), hunted_covariates(frame)
+    check_size(space)
+    covered = covered_sets(space)
+    added = added_terms(space, starting_space(call.alternative.frame)) if call.alternative else []
+    if not added and holds_everything(space, seen, covered):
+        raise VacuousError(
+            "Nothing to test: the model already holds every function of its covariates "
+            f"({', '.join(frame.covariates) or 'it has none'}). To look for effects of other "
+            "variables, name them all in `covariates=`."
+        )
+    warn_of_repeats(frame, seen)
+    grown = fit_null(space, seen, call.own)
+    fit, conditioning = fitted_by(call.null.engine, grown), None
+    allowed = allowed_sets(added, frame.covariates)
+    in_span = bool(added) and allowed is None
+    if frame.learned:
+        extra = [x for piece in added if in_span for x in piece.columns[:, : piece.n_free].T]
+        conditioning = Conditioning.of(fit, seen, call.centred_treatment, extra)
+        fit = conditioning.fit
+    null = standardise(fit)
+    if call.own:
+        null = replace(null, smoother=call.own.smoother(null.scale))
+    task = replace(hunting_task(fit, null, seen, covered), allowed=allowed)
+    if in_span:
+        search = span_search(task, added, fit, conditioning)
+    else:
+        search = open_search(task, call.plan, fit, conditioning)
+    hypothesis = describe(grown, call.wording, search.name)
+    explanation = explain(search, null.residuals, fit.noise)
+    return hypothesis, Splitter(null, search.hunter, call.seed), explanation
+
+
+def _calibrate(observed: Floats, splitter: Splitter, plan: Plan, pool: Workers) -> Verdict:
+    if plan.calibration == "subsample" and plan.n_splits > 1:
+        size = subsample_size(plan.subsample_size, splitter.units, 2, share_of(splitter.units, 2))
+        splitter.check_subsamples(size)
+        batches = subsampled(pool, size, plan.replicate_splits, plan.batches, splitter.seed)
+        return calibrate(observed, batches, plan.rule, splitter.seed)
+    batches = splitter.flipped(plan.replicate_splits, plan.batches, pool)
+    # The observed statistics have mean 0 in the limit, so a reference below it is not trusted.
+    return aggregate(observed, batches, plan.rule, lambda drawn: drawn - drawn.mean().clip(max=0))

@@ -1,0 +1,83 @@
+"""Where a test hunts: everywhere, or inside a larger model."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from semifit.classes.growth import OpenFit
+from semifit.errors import VacuousError
+from semifit.gof.conditioning import Conditioning
+from semifit.gof.nesting import Piece
+from semifit.gof.places import Place, piece_place, set_place
+from semifit.gof.plan import Plan
+from semifit.learners.dictionary import Dictionary
+from semifit.learners.portfolio import Portfolio
+from semifit.learners.span import span_dictionary
+from semifit.learners.task import Hunter, Multiplied, Task
+
+
+@dataclass(frozen=True)
+class Search:
+    """The hunter, and the dictionary that explains a misfit. `place` names a set of its owners.
+
+    `effect_unit` is the step of the multiplier from one arm to the other, if there is one.
+    """
+
+    hunter: Hunter
+    name: str
+    task: Task
+    dictionary: Dictionary | None
+    place: Callable[[tuple[int, ...]], Place | None]
+    effect_unit: float = 1.0
+
+
+def allowed_sets(added: Sequence[Piece], names: Sequence[str]) -> frozenset[frozenset[int]] | None:
+    """If the larger model adds an `ml()` term: the largest sets of covariates in its new terms."""
+    if not any(piece.term and piece.term.smooth.learned for piece in added):
+        return None
+    sets = {frozenset(names.index(name) for name in piece.variables) for piece in added}
+    return frozenset(each for each in sets if not any(each < other for other in sets))
+
+
+def open_search(task: Task, plan: Plan, fit: OpenFit, conditioning: Conditioning | None) -> Search:
+    arm, multiplier, unit = None, None, 1.0
+    if conditioning:
+        arm = None if conditioning.arm is None else int(task.covariates.owner[conditioning.arm])
+        task, multiplier = conditioning.narrow(task)
+    if task.allowed is not None:
+        task = task.among(np.isin(task.covariates.owner, [o for e in task.allowed for o in e]))
+        if not len(task.covariates.owner):
+            raise VacuousError("Nothing to test: the alternative adds nothing that varies.")
+    dictionary = Dictionary.prepare(task)
+    hunter = plan.hunter(task, dictionary)
+    if multiplier is not None:
+        hunter = Multiplied(hunter, multiplier)
+        unit = float(multiplier[multiplier > 0].mean() - multiplier[multiplier < 0].mean())
+    index = int(task.covariates.owner.max()) + 1
+    place = partial(set_place, fit, arm, index)
+    return Search(hunter, plan.hunter_name, task, dictionary, place, unit)
+
+
+def span_search(
+    task: Task, added: Sequence[Piece], fit: OpenFit, conditioning: Conditioning | None
+) -> Search:
+    """A hunt among the larger model's own columns."""
+    blocks, names = [], fit.space.frame.covariates
+    if conditioning and conditioning.arm is None:
+        task = conditioning.narrow(task)[0]
+    for piece in added:
+        columns = piece.columns
+        for j, centring in task.conditions.centrings.items() if task.conditions else ():
+            if names[task.covariates.owner[j]] in piece.variables and piece.term:
+                columns = np.hstack(
+                    [columns[:, : piece.n_free], centring(columns[:, piece.n_free :].T).T]
+                )
+        blocks.append((columns, piece.n_free < columns.shape[1]))
+    dictionary = span_dictionary(blocks, task)
+    if dictionary is None:
+        raise VacuousError("Nothing to test: on these rows the alternative adds nothing.")
+    hunter = Portfolio(dictionary, None, task.correlation)
+    place = partial(piece_place, fit.space.frame, added)
+    return Search(hunter, "the alternative's added terms", task, dictionary, place)

@@ -1,0 +1,38 @@
+"""A scikit-learn regressor's cross-fitted predictions, as one column of a basis."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from semifit.arrays import Floats, Ints
+from semifit.learners.regressor import fit_and_predict
+from semifit.splines.marginal import Marginal
+
+_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class _Average:
+    """On new rows, the mean of the folds' models."""
+
+    models: tuple[Any, ...]
+
+    def __call__(self, z: Floats, coefficients: Floats) -> Floats:
+        mean = np.mean([np.ravel(model.predict(z)) for model in self.models], axis=0)
+        return np.asarray(mean[:, None] @ coefficients)
+
+
+def cross_fitted(
+    estimator: Any, z: Floats, target: Floats, weights: Floats, units: Ints
+) -> tuple[Marginal, Floats]:
+    """The part and its column, in which no row's value has seen its own unit's target."""
+    folds = (np.random.default_rng(0).permutation(units.max() + 1) % _FOLDS)[units]
+    column, models = np.empty(len(z)), []
+    for fold in np.unique(folds):
+        held, rows = folds == fold, (folds != fold) & (weights > 0)
+        training = (z[rows], target[rows], weights[rows] / weights[rows].mean())
+        model, column[held] = fit_and_predict(estimator, "learner", *training, z[held], seed=0)
+        models.append(model)
+    unit = np.array([[1 / (column.std() or 1.0)]])
+    return Marginal(_Average(tuple(models)), unit, np.ones(1), 1, False), column[:, None] @ unit
