@@ -1,4 +1,4 @@
-"""How an `ml()` term gets its basis: curves in each variable, then what a learner finds beyond.
+"""How an `ml()` term gets its basis: curves, surfaces, jumps, and any learner of the user's.
 
 The parts are columns of one penalised fit, so REML decides how much of each to use.
 """
@@ -15,6 +15,7 @@ from semifit.classes.space import Space, build_space
 from semifit.classes.terms import LearnedTerm
 from semifit.families.expansion import Expansion
 from semifit.formula.frame import ModelFrame
+from semifit.learners.boxes import learn_boxes
 from semifit.learners.cross_fit import cross_fitted
 from semifit.learners.encoding import View
 from semifit.learners.features import polynomials
@@ -37,24 +38,22 @@ def learn(space: Space, loss: Loss) -> OpenFit:
         for term in space.terms
     ]
     fit = refit(build_space(space.frame, terms), loss)
-    supplied = space.frame.source.learner is not None
     places = [j for j, term in enumerate(terms) if isinstance(term, LearnedTerm)]
-    for _ in range(1 if supplied else _MOST_SURFACES):
-        for j in list(places):
-            term = fit.space.terms[j]
-            assert isinstance(term, LearnedTerm)
-            parts = (_predictions if supplied else _surface)(term, fit)
-            if parts:
-                fit = extended(fit, j, parts)
-            else:
-                places.remove(j)
+    for stage, rounds in ((_surface, _MOST_SURFACES), (_boxes, 1), (_predictions, 1)):
+        for place in places:
+            for _ in range(rounds):
+                term = fit.space.terms[place]
+                assert isinstance(term, LearnedTerm)
+                if not (term.encoded.size and (parts := stage(term, fit))):
+                    break
+                fit = extended(fit, place, parts)
     return fit
 
 
 def learner_name(frame: ModelFrame) -> str:
     learner = frame.source.learner
-    other = "a Gaussian process" if learner is None else f"{type(learner).__name__}, cross-fitted"
-    return f"splines and {other}"
+    stacked = "" if learner is None else f", stacked with a cross-fitted {type(learner).__name__}"
+    return f"splines, Gaussian processes and jumps{stacked}"
 
 
 def extended(fit: OpenFit, place: int, parts: Parts) -> OpenFit:
@@ -118,13 +117,27 @@ def _relevance(z: Floats, scores: Floats) -> Floats:
     return np.asarray(((features @ unit).astype(np.float64) ** 2).sum(axis=1))
 
 
+def _scaled(term: LearnedTerm, fit: OpenFit) -> tuple[Floats, Floats, Floats]:
+    """On rows scaled to equal weight: the term's centred fit, the residuals and its multiplier."""
+    root, own = np.sqrt(fit.local.curvature), term.columns @ contribution(fit, term)
+    scale = root * term.by[:, 0]
+    own = scale * (own - np.average(own, weights=scale**2 + 1e-300))
+    return own, root * fit.local.residual, scale
+
+
+def _boxes(term: LearnedTerm, fit: OpenFit) -> Parts:
+    matrix = fit.space.design.matrix * np.sqrt(fit.local.curvature)[:, None]
+    inverse = fit.solution.covariance
+    boxes = learn_boxes(
+        term.encoded, *_scaled(term, fit), lambda v: v - v @ matrix @ inverse @ matrix.T
+    )
+    return [(boxes, boxes(term.encoded))] if boxes else []
+
+
 def _surface(term: LearnedTerm, fit: OpenFit) -> Parts:
-    z, root = term.encoded, np.sqrt(fit.local.curvature)
+    z, (own, residuals, scale) = term.encoded, _scaled(term, fit)
     if term.x.shape[1] < 2 or z.shape[1] < 2:
         return []
-    scale, residuals = root * term.by[:, 0], root * fit.local.residual
-    own = term.columns @ contribution(fit, term)
-    own = scale * (own - np.average(own, weights=scale**2 + 1e-300))
     view = View.learn(z, scale, own)
     seen = view(z)
     surface = learn_surface(seen, residuals, scale, _relevance(seen, scale * (own + residuals)))
@@ -137,7 +150,7 @@ def _surface(term: LearnedTerm, fit: OpenFit) -> Parts:
 def _predictions(term: LearnedTerm, fit: OpenFit) -> Parts:
     """The user's learner, fitted to all that the other terms leave."""
     frame, by = fit.space.frame, term.by[:, 0]
-    if not term.encoded.size:
+    if frame.source.learner is None:
         return []
     target = term.columns @ contribution(fit, term)
     target += fit.local.residual / np.where(by == 0, np.inf, by)

@@ -12,7 +12,8 @@ from semifit.summary import Grid, Summary, listed
 
 def summarise(fit: Inference, alpha: float) -> Summary:
     grids = (grid for grid in (_coefficients(fit, alpha), _smooths(fit)) if grid.rows)
-    kind = "Semiparametric" if fit.space.frame.learned else "Generalised additive"
+    kind = "Additive" if isinstance(fit.family, Convex) else "Generalised additive"
+    kind = "Semiparametric" if fit.space.frame.learned else kind
     return Summary(f"{kind} model", (_described(fit), _quality(fit), *grids))
 
 

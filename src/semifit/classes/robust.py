@@ -32,13 +32,17 @@ class RobustFit(GamFit):
         return np.nan if isinstance(self.family, Convex) else super().criterion
 
 
+def leverages(design: Design, solution: Solution, local: Expansion) -> Floats:
+    spread = np.einsum("ij,ij->i", design.matrix @ solution.covariance, design.matrix)
+    return np.asarray(local.curvature * spread)
+
+
 def sandwich(design: Design, solution: Solution, local: Expansion) -> Floats:
     """H^-1 (X'VX + scale S) H^-1, where V has the squared scores, enlarged for leverage.
 
     The penalty's term is the Bayesian allowance for smoothing bias.
     """
-    inverse = solution.covariance
-    leverage = local.curvature * np.einsum("ij,ij->i", design.matrix @ inverse, design.matrix)
-    scale = local.pearson / max(np.count_nonzero(local.curvature) - leverage.sum(), 1)
+    inverse, leverage = solution.covariance, leverages(design, solution, local)
+    scale = local.pearson / max(float(np.count_nonzero(local.curvature) - leverage.sum()), 1)
     middle = design.gram(local.score**2 / np.maximum(1 - leverage, 0.05) ** 1.5)
     return np.asarray(inverse @ (middle + scale * np.diag(solution.diagonal)) @ inverse)

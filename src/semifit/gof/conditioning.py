@@ -75,8 +75,10 @@ class Conditioning:
         sets, regressions, multiplier = self.sets, dict(self.regressions), None
         values, owner, frame = task.covariates.values, task.covariates.owner, self.fit.space.frame
         kept = np.ones(len(owner), bool)
+        weights: Floats = task.scale.astype(np.float64) ** 2 + 1e-8
         if self.arm is not None:
-            arm, kept[self.arm], multiplier = owner[self.arm], False, self._multiplier(task)
+            arm, kept[self.arm] = owner[self.arm], False
+            multiplier, weights = self._multiplier(task)
             sets = [(owners - {arm}, term) for owners, term in sets if arm in owners]
             task = replace(
                 task,
@@ -85,7 +87,6 @@ class Conditioning:
                 allowed=task.allowed and frozenset(e - {arm} for e in task.allowed if arm in e),
             )
             regressions = {}
-        weights = task.scale.astype(np.float64) ** 2 + 1e-8
         for j in np.flatnonzero(kept).tolist():
             term = next((term for owners, term in sets if owner[j] not in owners), None)
             if term and j not in regressions:
@@ -100,21 +101,37 @@ class Conditioning:
         conditions = Conditions(centrings, *_twins(task.covariates, sets, centrings))
         return replace(task, conditions=conditions).among(kept), multiplier
 
-    def _multiplier(self, task: Task) -> Floats:
-        """t less its mean given z, under the weights of the test."""
+    def _multiplier(self, task: Task) -> tuple[Floats, Floats]:
+        """t less its mean given z under the test's weights w, and the information in each row.
+
+        The information is about E(w (t - its mean)^2 | z). It must not depend on a row's own arm.
+        """
         assert self.arm is not None
-        weights = task.scale.astype(np.float64) ** 2
+        weights, treated = (
+            task.scale.astype(np.float64) ** 2 + 1e-6,
+            task.covariates.values[self.arm],
+        )
+        treated = (treated == treated.max()).astype(np.intp)
+        # w is about trend(z) times a level for each arm.
+        levels = np.bincount(treated, np.log(weights)) / np.bincount(treated)
+        logs, u = (
+            np.log(weights) - levels[treated],
+            np.delete(task.covariates.ranks, self.arm, axis=0),
+        )
+        basis = polynomials(u, np.ones(len(logs)), 2).reshape(-1, len(logs)).astype(np.float64)
+        trend = np.exp(
+            logs - Smoother(basis.T, np.full(len(basis), len(basis) / 2)).residuals(logs[None])[0]
+        )
         if self.centred_treatment is None:
-            regression = self.regressions[self.arm]
-            left = regression.fit.loss.y - regression.expected
+            chance = self.regressions[self.arm].expected.clip(0, 1)
+            left = treated - chance
+            trend /= (1 - chance) / np.exp(levels[0]) + chance / np.exp(levels[1])
         else:
-            # Dividing by the part of the weights that depends on t leaves the mean exactly zero.
-            u = np.delete(task.covariates.ranks, self.arm, axis=0)
-            trend = polynomials(u, np.ones(len(weights)), 2).reshape(-1, len(weights))
-            smoother = Smoother(trend.T.astype(np.float64), np.full(len(trend), len(trend) / 2))
-            logs = np.log(weights + 1e-6)
-            left = self.centred_treatment * np.exp(-smoother.residuals(logs[None] - logs.mean())[0])
-        return np.asarray(left / np.sqrt(np.mean(weights * left**2)), np.float32)
+            # Dividing by w leaves the mean exactly zero, whatever the trend.
+            chance = self.centred_treatment % 1
+            left = self.centred_treatment * trend / weights
+        multiplier = left / np.sqrt(np.mean(weights * left**2))
+        return multiplier.astype(np.float32), chance * (1 - chance) * trend + 1e-8 * trend.mean()
 
 
 def _arm(space: Space, seen: Covariates, outside: Ints) -> int | None:

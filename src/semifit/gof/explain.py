@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from semifit.arrays import Floats, Ints
+from semifit.arrays import Bools, Floats, Ints
 from semifit.formula.values import as_factor, is_categorical
 from semifit.gof.places import Place
 from semifit.gof.search import Search
@@ -12,72 +12,83 @@ from semifit.learners.dictionary import Dictionary
 from semifit.learners.portfolio import tamed
 from semifit.plots.effect import Misfit
 
-_MOST_ROWS, _MOST_STEPS, _MOST_DRAWN = 10, 4, 3000
+_MOST_ROWS, _MOST_REMOVED, _MOST_DRAWN = 10, 4, 3000
+_CLEAR = 1.0
 
 
 @dataclass(frozen=True)
 class Explanation:
-    """`rows` has each place's label, log odds and suggested term, strongest first."""
+    """`rows` has each place's label, log odds and suggested term, strongest first.
 
-    rows: tuple[tuple[str, float, str], ...]
-    misfit: Misfit | None
+    `link` is the log odds that the residuals follow a curve in the linear predictor.
+    """
+
+    rows: tuple[tuple[str, float, str], ...] = ()
+    misfit: Misfit | None = None
+    link: float = -np.inf
 
 
 def explain(search: Search, residuals: Floats, noise: float) -> Explanation:
     """Each clear place is fitted and removed before the next is judged, so its echoes drop out."""
     dictionary = search.dictionary
     if dictionary is None:
-        return Explanation((), None)
-    size = int(dictionary.owners.max()) + 2
-    sets = (dictionary.owners + 1) @ [size**2, size, 1]
-    members = (sets[dictionary.shrinkage.indices], dictionary.shrinkage.indptr[:-1])
-    highest = np.maximum.reduceat(*members)
-    # Shapes that spread over several sets get 0, which names none.
-    keys, shape_key = np.unique(
-        highest * (highest == np.minimum.reduceat(*members)), return_inverse=True
-    )
+        return Explanation()
+    owners, feature_set, shape_set = _sets(dictionary)
+    indexed = (owners == search.index).any(axis=1)
+    waiting = (owners[:, 2] >= 0) & ~indexed
     left, every = tamed(residuals[None]), np.arange(len(residuals))
     unit = noise * float(np.sqrt(np.mean(residuals**2)))
-    rows: list[tuple[str, float, str]] = []
-    misfit, done = None, set(np.flatnonzero(keys == 0).tolist())
-    for step in range(_MOST_STEPS + 1):
-        z, log_odds = (each[:, 0].astype(np.float64) for each in dictionary.weigh(left, every))
-        evidence = _log_sums(log_odds, shape_key)
-        for best in (int(k) for k in np.argsort(-evidence, kind="stable") if k not in done):
-            done.add(best)
-            owners = np.array(np.unravel_index(keys[best], (size,) * 3)) - 1
-            if (place := search.place(tuple(owners[owners >= 0].tolist()))) is None:
-                continue
-            rows.append((place.label, float(evidence[best]), place.suggestion))
-            clear, drawn = evidence[best] > 0 and step < _MOST_STEPS, 0 < len(place.axes) <= 2
-            if clear or (drawn and misfit is None):
-                chosen = np.flatnonzero(sets == keys[best])
-                features = _features(dictionary, chosen)
-            if drawn and misfit is None:
-                posterior = np.exp(np.where(shape_key == best, log_odds - evidence[best], -np.inf))
-                weights = z * (dictionary.shrinkage.T @ posterior) / dictionary.size
-                misfit = _misfit(search, place, weights[chosen] @ features, left[0] * unit)
-            if len(rows) == _MOST_ROWS:
-                break
-            if clear:
-                left = _without(search, features, left)
-                break
-        else:
-            break
-        if len(rows) == _MOST_ROWS:
-            break
-    # A place's odds can rise once another is removed. It is still listed after that one.
-    odds = np.minimum.accumulate([row[1] for row in rows]).tolist()
-    return Explanation(tuple((r[0], o, r[2]) for r, o in zip(rows, odds, strict=True)), misfit)
+
+    def weighed(left: Floats) -> tuple[Floats, Floats, Floats]:
+        z, odds = (each[:, 0].astype(np.float64) for each in dictionary.weigh(left, every))
+        return z, odds, _log_sums(odds, shape_set, len(owners))
+
+    z, log_odds, evidence = weighed(left)
+    link = float(evidence[indexed & (owners[:, 1] < 0)].max(initial=-np.inf))
+    waiting &= np.isfinite(evidence)
+    rows, misfit, ceiling = [], None, np.inf
+    for step in range(min(_MOST_ROWS, int(waiting.sum()))):
+        best = int(np.where(waiting, evidence, -np.inf).argmax())
+        place, chosen = (
+            search.place(tuple(o for o in owners[best].tolist() if o >= 0)),
+            feature_set == best,
+        )
+        # A place's odds can rise once another is removed. It is still listed after that one.
+        waiting[best], ceiling = False, min(ceiling, float(evidence[best]))
+        rows.append((place.label, ceiling, place.suggestion))
+        if misfit is None and 0 < len(place.axes) <= 2:
+            posterior = np.exp(np.where(shape_set == best, log_odds - evidence[best], -np.inf))
+            weights = (z * (dictionary.shrinkage.T @ posterior) / dictionary.size)[chosen]
+            misfit = _misfit(search, place, weights @ _features(dictionary, chosen), left[0] * unit)
+        if ceiling > _CLEAR and step < _MOST_REMOVED:
+            left = _without(search, _features(dictionary, chosen), left)
+            z, log_odds, evidence = weighed(left)
+    return Explanation(tuple(rows), misfit, link)
 
 
-def _log_sums(values: Floats, groups: Ints) -> Floats:
-    top = np.full(groups.max() + 1, -np.inf)
+def _sets(dictionary: Dictionary) -> tuple[Ints, Ints, Ints]:
+    """The distinct sets of owners, and the set of each feature and of each shape.
+
+    The first set is empty. It takes the shapes that spread over several.
+    """
+    shape = (int(dictionary.owners.max()) + 2,) * 3
+    codes = np.ravel_multi_index(tuple(dictionary.owners.T + 1), shape)
+    keys, position = np.unique(np.r_[0, codes], return_inverse=True)
+    members = (position[1:][dictionary.shrinkage.indices], dictionary.shrinkage.indptr[:-1])
+    highest = np.maximum.reduceat(*members)
+    owners = np.transpose(np.unravel_index(keys, shape)) - 1
+    return owners, position[1:], highest * (highest == np.minimum.reduceat(*members))
+
+
+def _log_sums(values: Floats, groups: Ints, count: int) -> Floats:
+    top = np.full(count, -np.inf)
     np.maximum.at(top, groups, values)
-    return np.asarray(top + np.log(np.bincount(groups, np.exp(values - top[groups]))))
+    return np.asarray(
+        top + np.log(np.bincount(groups, np.exp(values - top[groups]), count).clip(1))
+    )
 
 
-def _features(dictionary: Dictionary, chosen: Ints) -> Floats:
+def _features(dictionary: Dictionary, chosen: Bools) -> Floats:
     a, b, c = (dictionary.base[factor] for factor in dictionary.factors[chosen].T)
     return np.asarray(a * b * c)
 

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from semifit.arrays import Floats
 from semifit.classes.convex import fit_convex
 from semifit.classes.engine import Engine, Native
 from semifit.classes.growth import OpenFit, fit_and_grow
 from semifit.classes.learning import learn
+from semifit.classes.robust import leverages
 from semifit.classes.space import Space
 from semifit.families.convex import Convex, Quantile
 from semifit.gof.checks import check_residuals, untied
@@ -41,7 +43,7 @@ def fit_null(space: Space, covariates: Covariates, own: OwnClass | None) -> Open
         return fit
     u, local = covariates.ranks, fit.local
     if fit.varies(local.predictor):
-        u = with_index(u, local.predictor)
+        u = with_index(u, _left_out(fit) if frame.learned else local.predictor)
     # Absolute residuals resist outliers, but for small counts they do not track the variance.
     power = 2 if family.allows_zero else 1
     variance = relative_variance(np.sqrt(local.curvature) * local.residual, u, power)
@@ -49,6 +51,12 @@ def fit_null(space: Space, covariates: Covariates, own: OwnClass | None) -> Open
         return fit
     loss = replace(loss, weights=weights / variance)
     return own.fit(space, loss) if own else fit_and_grow(fit.space, loss, fit)
+
+
+def _left_out(fit: OpenFit) -> Floats:
+    """Each row's predictor without its own response, which would otherwise move its own weight."""
+    leverage = np.minimum(leverages(fit.space.design, fit.solution, fit.local), 0.9)
+    return np.asarray(fit.local.predictor - leverage / (1 - leverage) * fit.local.residual)
 
 
 def _first_fit(space: Space, loss: Loss) -> OpenFit:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from semifit.classes.growth import OpenFit
 from semifit.formula.frame import ModelFrame
 from semifit.formula.syntax import variable
 from semifit.formula.values import Factor, Value, is_categorical
@@ -25,13 +24,7 @@ class Place:
     arm: str = ""
 
 
-def set_place(fit: OpenFit, arm: int | None, index: int, owners: tuple[int, ...]) -> Place | None:
-    """For owners among the covariates, or the null's predictor, which is owner `index`."""
-    frame = fit.space.frame
-    if index in owners:
-        axes: dict[str, Value] = {"linear predictor": fit.local.predictor - frame.offset}
-        advice = "another link, or a transformed response"
-        return Place("(link)", advice, axes) if len(owners) == 1 else None
+def set_place(frame: ModelFrame, arm: int | None, owners: tuple[int, ...]) -> Place:
     names = [frame.covariates[owner] for owner in owners]
     axes = {name: frame.evaluator.columns[name] for name in names}
     treatment = [] if arm is None else [frame.covariates[arm]]
@@ -52,7 +45,7 @@ def _term(frame: ModelFrame, names: list[str]) -> str:
         if isinstance(value, Factor) or is_categorical(value):
             factors.append(text)
         elif (count := len(np.unique(value))) < _FEW_VALUES:
-            factors.append(text if count == 2 and len(names) == 1 else f"factor({text})")
+            factors.append(text if count == 2 and len(names) != 2 else f"factor({text})")
         else:
             numbers.append(text)
     if not numbers:

@@ -106,7 +106,7 @@ class GofResult(SplitResult):
             ("Alternative", tested.wording.alternative),
             ("Family", tested.family),
             ("Hypothesis", tested.words),
-            ("Hunted in", listed(tested.covariates)),
+            ("Hunted in", "" if tested.wording.alternative else listed(tested.covariates)),
             ("Rows", tested.usage),
             ("Learner", tested.learner),
         ]
@@ -136,10 +136,12 @@ class GofResult(SplitResult):
         if self.pvalue > 0.05 or not self.explanation.rows:
             return text
         label, evidence, suggestion = self.explanation.rows[0]
-        if evidence < 0:
-            return f"{text} No one set of variables stands out; explain() lists the likeliest."
         advice = f": try {suggestion}" * (self.hypothesis.wording.subject == "model")
-        return f"{text} The likeliest place is {label}{advice}. See explain() and plot()."
+        found = f"The likeliest place is {label}{advice}."
+        sentences = [text, found if evidence > 0 else "No one set of variables stands out."]
+        if self.explanation.link > max(evidence, 0):
+            sentences.append("Another link, or a transformed response, may be the simpler cure.")
+        return " ".join([*sentences, "See explain() and plot()."])
 
 
 def build_result(

@@ -16,20 +16,23 @@ from semifit.learners.dictionary import Dictionary
 from semifit.learners.portfolio import Portfolio
 from semifit.learners.span import span_dictionary
 from semifit.learners.task import Hunter, Multiplied, Task
+from semifit.summary import listed
 
 
 @dataclass(frozen=True)
 class Search:
     """The hunter, and the dictionary that explains a misfit. `place` names a set of its owners.
 
-    `effect_unit` is the step of the multiplier from one arm to the other, if there is one.
+    The owner `index` is the null's predictor. `effect_unit` is the step of the multiplier from one
+    arm to the other, if there is one.
     """
 
     hunter: Hunter
     name: str
     task: Task
     dictionary: Dictionary | None
-    place: Callable[[tuple[int, ...]], Place | None]
+    place: Callable[[tuple[int, ...]], Place]
+    index: int
     effect_unit: float = 1.0
 
 
@@ -55,9 +58,8 @@ def open_search(task: Task, plan: Plan, fit: OpenFit, conditioning: Conditioning
     if multiplier is not None:
         hunter = Multiplied(hunter, multiplier)
         unit = float(multiplier[multiplier > 0].mean() - multiplier[multiplier < 0].mean())
-    index = int(task.covariates.owner.max()) + 1
-    place = partial(set_place, fit, arm, index)
-    return Search(hunter, plan.hunter_name, task, dictionary, place, unit)
+    place, index = partial(set_place, fit.space.frame, arm), int(task.covariates.owner.max()) + 1
+    return Search(hunter, plan.hunter_name, task, dictionary, place, index, unit)
 
 
 def span_search(
@@ -80,4 +82,11 @@ def span_search(
         raise VacuousError("Nothing to test: on these rows the alternative adds nothing.")
     hunter = Portfolio(dictionary, None, task.correlation)
     place = partial(piece_place, fit.space.frame, added)
-    return Search(hunter, "the alternative's added terms", task, dictionary, place)
+    return Search(
+        hunter,
+        f"the alternative's {listed([piece.label for piece in added])}",
+        task,
+        dictionary,
+        place,
+        len(added),
+    )

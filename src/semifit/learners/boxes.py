@@ -1,0 +1,130 @@
+"""Jumps that a smooth fit can only blur: indicators of boxes in up to three variables.
+
+Shallow trees propose the boxes. One is kept only if it clearly adds to the present fit.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from semifit.arrays import Bools, Floats, Ints
+from semifit.splines.marginal import Marginal
+
+_ROWS, _ROOTS, _DEPTH, _MOST_BOXES = 4000, 5, 3, 8
+_LEAST_ROWS = 10
+# The chi-squared that a box must reach. Its edges were chosen to fit, so this is high.
+_CLEAR = 20.0
+
+# An edge is a column, a threshold, and whether the box lies above it.
+Edge = tuple[int, float, bool]
+Box = tuple[Edge, ...]
+
+
+@dataclass(frozen=True)
+class _Indicators:
+    boxes: tuple[Box, ...]
+
+    def __call__(self, z: Floats, coefficients: Floats) -> Floats:
+        return np.asarray(np.array([_inside(box, z) for box in self.boxes]).T @ coefficients)
+
+
+def learn_boxes(
+    z: Floats, fitted: Floats, residuals: Floats, scale: Floats, leave: Callable[[Floats], Floats]
+) -> Marginal | None:
+    """`fitted` is `scale` times the present function. `leave` gives that fit's residuals."""
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(scale))[:_ROWS]
+    if len(rows) < 6 * _LEAST_ROWS:
+        return None
+    cutter = _Cutter.on(z[rows], (fitted + residuals)[rows] * scale[rows], scale[rows] ** 2)
+    boxes = list(dict.fromkeys(cutter.boxes()))
+    if not boxes:
+        return None
+    raw = np.array([_inside(box, z) for box in boxes]) * scale
+    left, chosen = leave(raw), []
+    for _ in range(_MOST_BOXES):
+        sizes = np.einsum("ij,ij->i", left, raw)
+        variances = np.maximum(left**2 @ residuals**2, sizes * np.mean(residuals**2))
+        evidence = (raw @ residuals) ** 2 / (
+            variances + 1e-6 * (residuals @ residuals) * np.mean(scale**2)
+        )
+        best = int(evidence.argmax())
+        if not evidence[best] > _CLEAR:
+            break
+        chosen.append(boxes[best])
+        step = left[best] / sizes[best]
+        residuals = residuals - (raw[best] @ residuals) * step
+        left = left - np.outer(left @ raw[best], step)
+    count = len(chosen)
+    return (
+        Marginal(_Indicators(tuple(chosen)), np.eye(count), np.ones(count), count, False)
+        if count
+        else None
+    )
+
+
+@dataclass(frozen=True)
+class _Cutter:
+    """Each row of `order` sorts one column, and the arrays after it are in that order."""
+
+    z: Floats
+    order: Ints
+    values: Floats
+    scores: Floats
+    weights: Floats
+
+    @classmethod
+    def on(cls, z: Floats, scores: Floats, weights: Floats) -> "_Cutter":
+        order = np.argsort(z.T, axis=1, kind="stable")
+        return cls(z, order, np.take_along_axis(z.T, order, 1), scores[order], weights[order])
+
+    def boxes(self) -> Iterator[Box]:
+        """From the best cut of each leading column, the nodes of a greedy tree."""
+        gains, cuts = self._cuts(())
+        for column in np.argsort(-gains, kind="stable")[:_ROOTS].tolist():
+            if gains[column] > 0:
+                yield from self._nodes((), column, cuts[column])
+
+    def _nodes(self, box: Box, column: int, cut: float) -> Iterator[Box]:
+        if box:
+            # The last edge was placed before this one was known, and may now sit better.
+            for above in (False, True):
+                earlier, _, side = box[-1]
+                rest = (*box[:-1], (column, cut, above))
+                gains, cuts = self._cuts(rest, [earlier])
+                yield tuple(
+                    sorted((*rest, (earlier, cuts[0] if gains[0] > 0 else box[-1][1], side)))
+                )
+        else:
+            yield ((column, cut, True),)
+        for above in (False, True) if len(box) + 1 < _DEPTH else ():
+            child = (*box, (column, cut, above))
+            gains, cuts = self._cuts(child)
+            if gains.max() > 0:
+                yield from self._nodes(child, int(gains.argmax()), cuts[gains.argmax()])
+
+    def _cuts(self, box: Box, columns: Any = slice(None)) -> tuple[Floats, Floats]:
+        """For each column, the greatest gain from cutting the box, and where."""
+        inside = _inside(box, self.z)[self.order[columns]]
+        values, scores, weights = (
+            each[columns][inside].reshape(len(inside), -1)
+            for each in (self.values, self.scores, self.weights)
+        )
+        if values.shape[1] <= 2 * _LEAST_ROWS:
+            return np.zeros(len(values)), np.zeros(len(values))
+        places = slice(_LEAST_ROWS - 1, -_LEAST_ROWS)
+        sums, masses = scores.cumsum(axis=1), weights.cumsum(axis=1)
+        share = (masses[:, places] / masses[:, -1:]).clip(1e-9, 1 - 1e-9)
+        gains = (sums[:, places] - share * sums[:, -1:]) ** 2 / (share * (1 - share))
+        below, above = values[:, places], values[:, _LEAST_ROWS : 1 - _LEAST_ROWS]
+        gains *= above > below
+        at = np.arange(len(gains)), gains.argmax(axis=1)
+        return gains[at], (below[at] + above[at]) / 2
+
+
+def _inside(box: Box, z: Floats) -> Bools:
+    inside = np.ones(len(z), bool)
+    for column, cut, above in box:
+        inside &= (z[:, column] > cut) == above
+    return inside
