@@ -93,5 +93,5 @@ EFFECTS: dict[str, Callable[[Array], Array]] = {
 VARIABLES = {
     f"{name}-{size}": confounded(effect, size)
     for name, effect in EFFECTS.items()
-    for size in (0.2, 0.4, 0.6, 0.8)
+    for size in (0.3, 0.45, 0.6)
 }

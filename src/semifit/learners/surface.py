@@ -143,7 +143,10 @@ def _basis(kernel: _Kernel, points: Floats, scale: Floats, ridge: float) -> Marg
     """The kernel's leading eigenfunctions on the data, from landmarks that are well spread."""
     candidates = kernel.landmarks
     tolerance = max(0.05 * _NEGLIGIBLE * ridge, _JITTER)
-    factor, order, rank, _ = lapack.dpstrf(_root(candidates, candidates) ** 2, tolerance, lower=1)
+    inner = _root(candidates, candidates) ** 2
+    # Slightly unequal diagonals keep rounding from choosing the pivots.
+    np.fill_diagonal(inner, 1 + _JITTER * np.linspace(0.5, 0, len(inner)))
+    factor, order, rank, _ = lapack.dpstrf(inner, tolerance, lower=1)
     rank = min(rank, _MOST_COLUMNS, len(points) // 2)
     landmarks = candidates[order[:rank] - 1]
     whiten = solve_triangular(factor[:rank, :rank], np.eye(rank), lower=True).T
