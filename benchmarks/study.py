@@ -29,6 +29,7 @@ def _fingerprint() -> str:
             "true_models",
             "true_nulls",
             "departures",
+            "curves",
             "matrices",
             "user_statistics",
         )

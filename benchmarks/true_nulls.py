@@ -149,6 +149,15 @@ def modifier_trial(rng: Generator) -> pd.DataFrame:
     return frame(x, t=t, y=y)
 
 
+@model("y ~ x1 + x2 + x3", function=sf.modifier_test, treatment="t", groups="id")
+def modifier_clusters(rng: Generator) -> pd.DataFrame:
+    cluster = np.repeat(np.arange(60), 10)
+    x = correlated(rng, 60, 4, 0.2)[:, cluster]
+    x[2], t = rng.standard_normal(600), cluster % 2
+    y = np.sin(x[0]) + x[1] * x[2] + t + rng.standard_normal(60)[cluster] + noise(rng, x) / 2
+    return frame(x[:3], t=t, id=cluster, y=y)
+
+
 @model("y ~ s(x1) + s(x2)", function=sf.compare_models, alternative="y ~ te(x1, x2) + s(x3)")
 def nested_smooths(rng: Generator) -> pd.DataFrame:
     x = correlated(rng, 300, 3, 0.5)

@@ -10,6 +10,8 @@ from semifit.gof.modifiers import modifier_test
 from semifit.gof.nested import compare_models
 from semifit.gof.result import GofResult
 from semifit.gof.variables import variable_test
+from semifit.local.api import local_polynomial, outrigger
+from semifit.local.fit import LocalFit
 from semifit.models import function_class, gam
 from semifit.multivariate.dip_test import dip_test
 from semifit.multivariate.mean import mean_test
@@ -27,6 +29,7 @@ __all__ = [
     "FunctionClass",
     "GamFit",
     "GofResult",
+    "LocalFit",
     "MeanResult",
     "MultisplitResult",
     "SemifitError",
@@ -37,9 +40,11 @@ __all__ = [
     "function_class",
     "gam",
     "gof_test",
+    "local_polynomial",
     "mean_test",
     "modifier_test",
     "multisplit",
+    "outrigger",
     "r",
     "unimodality_test",
     "variable_test",

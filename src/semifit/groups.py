@@ -1,5 +1,7 @@
 """Arithmetic on rows that fall into groups, numbered from 0."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import sparse
 
@@ -21,3 +23,23 @@ def within_correlation(residuals: Floats, groups: Ints) -> float:
     squares = residuals @ residuals
     products = np.sum(np.bincount(groups, residuals) ** 2) - squares
     return float(np.clip(products / pairs / (squares / len(groups)), 0, 0.99))
+
+
+@dataclass(frozen=True)
+class Whitener:
+    """Shrinks what the rows of a group share, so that errors of variance one become uncorrelated.
+
+    Their variance is then 1 - `correlation`.
+    """
+
+    groups: Ints
+    correlation: float
+
+    def on(self, rows: Ints) -> "Whitener":
+        return Whitener(np.unique(self.groups[rows], return_inverse=True)[1], self.correlation)
+
+    def __call__(self, columns: Floats) -> Floats:
+        """Rows run along the first axis."""
+        sizes, rho = np.bincount(self.groups), self.correlation
+        share = (1 - np.sqrt((1 - rho) / (1 - rho + rho * sizes))) / sizes
+        return np.asarray(columns - (group_sums(columns.T, self.groups) * share).T[self.groups])

@@ -41,6 +41,8 @@ def read_model(model: Any, data: Any, engine: str | None, **options: Any) -> Sta
         family = as_family(options.pop("family", None))
         return Stated(Source(model, Table(data), family, **options), interop.engine(engine))
     if not isinstance(model, SplineClass | GamFit):
+        if hasattr(model, "project"):
+            raise SemifitError("Only `gof_test` takes a class of your own.")
         return Stated(interop.read_fit(model, data, options), interop.engine(engine))
     frame = model.space.frame if isinstance(model, GamFit) else model.frame
     if model.nobs != frame.n:
@@ -88,7 +90,8 @@ def function_class(
     knots : dict, optional
         mgcv's `knots`: ``{"month": [0.5, 12.5]}`` sets the period of a cyclic smooth.
     learner : scikit-learn regressor, optional
-        For the ``ml()`` terms, in place of the built-in one. It must accept `sample_weight`.
+        For the ``ml()`` terms, stacked with the built-in learner. It must accept `sample_weight`.
+        `fittedvalues` use its cross-fitted predictions, and `predict` the folds' average.
 
     Examples
     --------

@@ -68,6 +68,7 @@ def test_logistic_loss_against_the_binomial_family():
 @pytest.mark.parametrize(
     ("family", "message"),
     [
+        (sf.ConvexLoss(lambda y, f: 2 * (y - f), lambda y, f: 1), "falls at 2"),
         ("quantile(1)", "between 0 and 1"),
         (sf.ConvexLoss(lambda y, f: f - y, lambda y, f: 1), "sign of `score`"),
         (sf.ConvexLoss(lambda y, f: y - f, lambda y, f: -1), "never negative"),
@@ -82,3 +83,20 @@ def test_refusals(family, message):
 def test_quantiles_of_a_few_values_are_refused():
     with pytest.raises(sf.SemifitError, match="distinct values"):
         sf.gof_test("y ~ x + z", draw().eval("y = floor(x + z)"), family="quantile(0.5)")
+
+
+def test_a_quantile_on_a_pile_of_zeros_is_refused():
+    data = draw().eval("y = (e > x - 1) * w")
+    with pytest.raises(sf.SemifitError, match="exactly 0 in"):
+        sf.gof_test("y ~ x + z", data, family="quantile(0.2)")
+    assert sf.gof_test("y ~ x + z", data, family="quantile(0.95)", n_splits=1).nobs == 600
+
+
+def test_the_size_of_an_outlier_does_not_move_the_median():
+    near, far = (
+        sf.gam(
+            "e ~ x + z", draw().assign(e=lambda d, v=value: d.e.mask(d.index == 0, v)), "quantile"
+        )
+        for value in (50, 1e12)
+    )
+    np.testing.assert_allclose(far.conf_int(), near.conf_int(), atol=1e-3)

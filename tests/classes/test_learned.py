@@ -10,6 +10,7 @@ from scipy.special import expit
 from sklearn.tree import DecisionTreeRegressor
 
 import semifit as sf
+from semifit.groups import Whitener
 from semifit.learners.cross_fit import cross_fitted
 from semifit.learners.surface import _Evidence
 
@@ -37,10 +38,11 @@ def test_error_on_new_rows_against_the_truth(truth, most):
     assert np.mean((fit.predict(new) - new.f) ** 2) < most
 
 
-def test_gradient_of_the_evidence_against_differences():
+@pytest.mark.parametrize("whiten", [None, Whitener(np.arange(60) // 4, 0.4)])
+def test_gradient_of_the_evidence_against_differences(whiten):
     rng = np.random.default_rng(0)
     z, scale = rng.standard_normal((60, 3)), rng.uniform(0.5, 1.5, 60)
-    evidence = _Evidence(z, z[:, 0] * z[:, 1] + rng.standard_normal(60), scale, np.zeros(3))
+    evidence = _Evidence(z, z[:, 0] * z[:, 1] + rng.standard_normal(60), scale, np.zeros(3), whiten)
     point = np.r_[rng.normal(0, 0.3, 4), (rng.normal(0, 0.1, (3, 3)) * (1 - np.eye(3))).ravel()]
     free = np.r_[np.ones(4), 1 - np.eye(3).ravel()] > 0
     numeric = approx_fprime(point, lambda p: evidence(p)[0], 1e-6)
@@ -88,3 +90,9 @@ def test_debiased_coefficient_under_confounding(family):
     assert abs(fit.params["t"] - 0.3) < 2.5 * fit.bse["t"] < naive.params["t"] - 0.3
     np.testing.assert_allclose(pickle.loads(pickle.dumps(fit)).predict(data), fit.fittedvalues)
     assert "debiased" in str(fit.summary())
+
+
+@pytest.mark.parametrize("terms", ["a + ml(a, b)", "a + ml(c, d) + ml(a)", "a * c + ml(a, b)"])
+def test_a_column_that_an_ml_term_holds_is_aliased(terms):
+    params = sf.gam(f"y ~ {terms}", draw(lambda d: d.a)).params
+    assert params.index[params.isna()].tolist() == ["a"]

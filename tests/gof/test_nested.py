@@ -20,6 +20,9 @@ def data():
 
 NESTED = [
     ("1", "x"),
+    ("s(p)", "s(x) + z"),
+    ("ml(g)", "g + x"),
+    ("z:x + I(z^2):x", "ml(z, by=x)"),
     ("0 + x", "x"),
     ("x", "poly(x, 2)"),
     ("x", "s(x)"),
@@ -54,6 +57,10 @@ def test_nesting_is_judged_by_the_spaces(data, small, large):
         ("y ~ x", "y ~ z + w", "does not hold `x`"),
         ("y ~ log(p)", "y ~ p + z", "does not hold"),
         ("y ~ s(x)", "y ~ poly(x, 9) + z", "does not hold"),
+        ("y ~ ml(z)", "y ~ ml(z, by=w) + z", "does not hold"),
+        ("y ~ ml(x, z)", "y ~ ml(x, by=z) + ml(x) + w", "does not hold"),
+        ("y ~ ml(x, z)", "y ~ ml(I(x + z), w)", "does not hold"),
+        ("y ~ z", "y ~ ml(I(z > 0), x)", "does not hold"),
         ("y ~ x:z", "y ~ s(x) + s(z)", "does not hold"),
         ("y ~ ml(x, z)", "y ~ s(x) + s(z) + w", "does not hold"),
         ("y ~ x + I(x^2)", "y ~ poly(x, 2)", "the same functions"),
@@ -70,6 +77,19 @@ def test_hunt_keeps_to_the_alternative(data):
     assert sf.compare_models("y ~ x + z", "y ~ poly(x, 2) + z", data, **ONE).pvalue < 1e-4
     assert sf.compare_models("y ~ x + z", "y ~ x + z + w", data, **ONE).pvalue > 0.05
     assert sf.compare_models("y ~ x + z", "y ~ x + ml(z, w)", data, **ONE).pvalue > 0.05
+    assert sf.compare_models("y ~ z", "y ~ x + ml(z)", data, **ONE).pvalue > 0.05
+    assert sf.compare_models("y ~ z", "y ~ w + z + ml(x)", data, **ONE).pvalue < 1e-4
+
+
+def test_fits_with_other_columns_and_spellings(data):
+    for small, large in (
+        (smf.ols("y ~ z + x + I(x**2)", data).fit(), "y ~ z + s(x)"),
+        (smf.ols("y ~ x * z + I(x**2)", data).fit(), "y ~ ml(x, z)"),
+        (sf.gam("y ~ ml(x, z)", data[["y", "x", "z"]]), sf.gam("y ~ ml(x, z) + s(w)", data)),
+    ):
+        assert sf.compare_models(small, large, **ONE).pvalue > 0.01
+    with pytest.raises(sf.SemifitError, match="`x` differs"):
+        sf.compare_models(sf.gam("y ~ x", data), sf.gam("y ~ x + z", data.assign(x=data.w)))
 
 
 def test_one_added_column_against_the_robust_t_statistic(data):

@@ -23,21 +23,15 @@ def test_against_the_same_class_as_a_formula():
 
 
 @dataclass
-class Interpolating:
+class Tree:
     data: pd.DataFrame
     formula = "y ~ x1 + x2"
     nobs = 300
 
     def project(self, target, weights, rows):
-        x = self.data[["x1"]]
-        tree = DecisionTreeRegressor(random_state=0).fit(x.iloc[rows], target[rows], weights[rows])
-        return SimpleNamespace(fittedvalues=target[rows], predict=lambda d: tree.predict(d[["x1"]]))
-
-
-def test_a_class_that_interpolates_is_cross_fitted():
-    x1, x2, noise = np.random.default_rng(1).standard_normal((3, 300))
-    data = pd.DataFrame({"x1": x1, "x2": x2, "y": np.sin(x1) + 2 * x2 + noise / 3})
-    assert sf.gof_test(Interpolating(data), data, n_splits=1, rng=1).pvalue < 0.01
+        x = self.data[["x1"]].iloc[rows]
+        tree = DecisionTreeRegressor(min_samples_leaf=3).fit(x, target[rows], weights[rows])
+        return SimpleNamespace(fittedvalues=tree.predict(x))
 
 
 def test_refusals():
@@ -46,3 +40,5 @@ def test_refusals():
         sf.gof_test(SimpleNamespace(project=None), data)
     with pytest.raises(sf.SemifitError, match="nobs = 300"):
         sf.gof_test(Harmonics(data), data.head(200))
+    with pytest.raises(sf.SemifitError, match="of pure noise"):
+        sf.gof_test(Tree(data), data)

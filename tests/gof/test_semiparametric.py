@@ -127,6 +127,17 @@ def test_answer_does_not_depend_on_workers_and_survives_pickling(data):
     pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(one)).explain(), two.explain())
 
 
+def test_a_cluster_trial_is_not_interpolated():
+    def statistic(seed):
+        rng, cluster = np.random.default_rng(seed), np.arange(600) // 15
+        a, b, shared = rng.normal(size=(3, 40))[:, cluster]
+        y = shared + rng.normal(size=600) / 2
+        data = {"a": a, "b": b, "t": cluster % 2, "y": y}
+        return sf.modifier_test("y ~ a + b", data, "t", groups=cluster, **ONE).statistic
+
+    assert max(abs(statistic(seed)) for seed in range(12)) < 3.5
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -141,7 +152,12 @@ def test_answer_does_not_depend_on_workers_and_survives_pickling(data):
         (lambda d: sf.modifier_test("y ~ a + b", d, "t", propensity=0.1), "does not match"),
         (lambda d: sf.gam("y ~ ml(a)", d, learner=KNeighborsRegressor()), "sample_weight"),
         (lambda d: sf.gam("y ~ a", d, learner=LinearRegression()), "has none"),
-        (lambda d: sf.gam("y ~ a + ml(a, b)", d), "undetermined"),
+        (
+            lambda d: sf.modifier_test("y ~ a", d.assign(t=d.a > 0), "t", propensity=0.5),
+            "not match",
+        ),
+        (lambda d: sf.modifier_test("y ~ a + t", d, "t", "t"), "is the treatment"),
+        (lambda d: sf.variable_test("y ~ a + k", d.assign(k=1), "k"), "are constant"),
         (lambda d: sf.gam("y ~ ml(a, k=4)", d), "`k` is not supported"),
         (lambda d: sf.gam("y ~ ml(a)", d, engine="pygam"), "native engine"),
     ],

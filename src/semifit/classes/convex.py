@@ -95,6 +95,7 @@ def _curvature(loss: Loss, predictor: Floats, u: Floats) -> Floats:
         base, seen = np.ones(len(used)), family.curvature(loss.y, predictor)
         if not seen[used].any():
             raise DataError("The loss's `curvature` is 0 in every row at the minimum.")
+        _check_curvature(family, loss.y[used], predictor[used], seen[used])
         if np.array_equal(seen, family.curvature(np.roll(loss.y, 1), predictor)):
             return np.maximum(seen, 1e-10 * seen.mean())
     else:
@@ -103,12 +104,23 @@ def _curvature(loss: Loss, predictor: Floats, u: Floats) -> Floats:
     return np.asarray(base * relative * np.mean(seen[used] / relative[used]))
 
 
+def _check_curvature(family: Supplied, y: Floats, f: Floats, curvature: Floats) -> None:
+    """A curvature off by a factor would scale every standard error by it."""
+    step = 1e-4 * np.median(np.abs(family.score(y, f))) / curvature.mean() + 1e-11 * np.abs(f).max()
+    slope = np.mean(family.score(y, f - step) - family.score(y, f + step)) / (2 * step)
+    if not 0.6 < slope / curvature.mean() < 1.6:
+        raise DataError(
+            f"The loss's `curvature` averages {curvature.mean():.3g}, but its `score` falls at "
+            f"{slope:.3g} on average. The curvature must be minus the score's derivative in f."
+        )
+
+
 def _density(residuals: Floats, used: Bools, tau: float, u: Floats) -> tuple[Floats, Floats, Bools]:
     """The inverse of the residuals' spread, and a kernel at 0 of the standardised residuals.
 
     The window is twice that of Hall and Sheather. Rows that the fit passes through do not count.
     """
-    used = used & (np.abs(residuals) > 1e-6 * np.abs(residuals[used]).mean())
+    used = used & (np.abs(residuals) > 1e-6 * np.quantile(np.abs(residuals[used]), 0.8))
     if used.sum() < 5:
         raise DataError("The quantile fit passes through nearly every row. Use a smaller model.")
     deviations = np.abs(residuals - np.median(residuals[used]))

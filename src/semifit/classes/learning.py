@@ -15,6 +15,7 @@ from semifit.classes.space import Space, build_space
 from semifit.classes.terms import LearnedTerm
 from semifit.families.expansion import Expansion
 from semifit.formula.frame import ModelFrame
+from semifit.groups import Whitener, within_correlation
 from semifit.learners.boxes import learn_boxes
 from semifit.learners.cross_fit import cross_fitted
 from semifit.learners.encoding import View
@@ -129,7 +130,10 @@ def _boxes(term: LearnedTerm, fit: OpenFit) -> Parts:
     matrix = fit.space.design.matrix * np.sqrt(fit.local.curvature)[:, None]
     inverse = fit.solution.covariance
     boxes = learn_boxes(
-        term.encoded, *_scaled(term, fit), lambda v: v - v @ matrix @ inverse @ matrix.T
+        term.encoded,
+        *_scaled(term, fit),
+        lambda v: v - v @ matrix @ inverse @ matrix.T,
+        fit.loss.groups,
     )
     return [(boxes, boxes(term.encoded))] if boxes else []
 
@@ -140,7 +144,11 @@ def _surface(term: LearnedTerm, fit: OpenFit) -> Parts:
         return []
     view = View.learn(z, scale, own)
     seen = view(z)
-    surface = learn_surface(seen, residuals, scale, _relevance(seen, scale * (own + residuals)))
+    whiten, groups = None, fit.loss.groups
+    if groups is not None and (correlation := within_correlation(residuals, groups)):
+        whiten = Whitener(groups, correlation)
+    relevance = _relevance(seen, scale * (own + residuals))
+    surface = learn_surface(seen, residuals, scale, relevance, whiten)
     if surface is None:
         return []
     surface = replace(surface, evaluate=_Through(view, surface.evaluate))

@@ -13,7 +13,6 @@ from semifit.classes.growth import OpenFit
 from semifit.classes.learning import contribution, extended, learn
 from semifit.classes.space import Space, build_space
 from semifit.classes.terms import LearnedTerm, Term
-from semifit.errors import DataError
 from semifit.families.family import Family
 from semifit.formula.columns import Parametric
 from semifit.formula.frame import ModelFrame
@@ -81,25 +80,30 @@ def widest(space: Space) -> int | None:
     return max(places, key=lambda j: space.terms[j].x.shape[1], default=None)
 
 
-def with_debiased_coefficients(fit: OpenFit) -> OpenFit:
-    """The fit whose `ml()` term also holds each parametric column's mean given its arguments."""
-    frame, place = fit.space.frame, widest(fit.space)
-    if place is None:
-        return fit
-    term, regressions = fit.space.terms[place], []
-    columns = frame.parametric.matrix(frame.evaluator).T
-    for name, column in zip(frame.parametric.names, columns, strict=True):
-        if np.ptp(column[fit.loss.weights > 0]) > 0:
-            regressions.append(Regression.of(column, fit.local.curvature, term, frame))
-            if regressions[-1].determined:
-                raise DataError(
-                    f"`{name}` is a function of the variables in `{term.smooth.label}`, or nearly "
-                    "so, which leaves its coefficient undetermined. Remove it from one of the two."
-                )
-    return debiased(fit, place, regressions)
+def with_debiased_coefficients(fit: OpenFit) -> tuple[OpenFit, frozenset[str]]:
+    """The fit whose `ml()` terms also hold each parametric column's mean given their arguments.
+
+    With it come the columns that some term determines, whose coefficients mean nothing.
+    """
+    frame, weights, undetermined = fit.space.frame, fit.local.curvature, set()
+    columns = dict(
+        zip(frame.parametric.names, frame.parametric.matrix(frame.evaluator).T, strict=True)
+    )
+    for place, term in enumerate(fit.space.terms):
+        if term.smooth.learned and not term.smooth.by:
+            regressions = {
+                name: Regression.of(column, weights, term, frame)
+                for name, column in columns.items()
+                if np.ptp(column[weights > 0]) > 0
+            }
+            undetermined |= {name for name, each in regressions.items() if each.determined}
+            fit = debiased(fit, place, list(regressions.values()))
+    return fit, frozenset(undetermined)
 
 
 def debiased(fit: OpenFit, place: int, regressions: list[Regression]) -> OpenFit:
     """The fit with each regression as a column of the term at `place`."""
-    parts = [each.part() for each in regressions if np.ptp(each.expected) > 1e-6]
+    parts = [
+        each.part() for each in regressions if np.ptp(each.expected) > 1e-6 and not each.determined
+    ]
     return extended(fit, place, parts) if parts else fit

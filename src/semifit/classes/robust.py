@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from semifit.arrays import Floats
 from semifit.classes.gam import GamFit
@@ -14,9 +15,13 @@ from semifit.splines.quadratic import Solution
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RobustFit(GamFit):
-    """The fit of a convex loss, or of a model with `ml()` terms."""
+    """The fit of a convex loss, or of a model with `ml()` terms.
+
+    The `undetermined` columns are functions of an `ml()` term's arguments, and count as aliased.
+    """
 
     robust: Floats
+    undetermined: frozenset[str]
 
     @property
     def covariance(self) -> Floats:
@@ -30,6 +35,10 @@ class RobustFit(GamFit):
     @property
     def criterion(self) -> float:
         return np.nan if isinstance(self.family, Convex) else super().criterion
+
+    def _by_name(self, values: Floats) -> pd.Series:
+        series = super()._by_name(values)
+        return series.mask(series.index.isin(self.undetermined))
 
 
 def leverages(design: Design, solution: Solution, local: Expansion) -> Floats:

@@ -123,7 +123,9 @@ class SplineClass:
     def _fit(self, loss: Loss, rows: Ints, method: str) -> GamFit:
         terms = self.space.terms
         if self.frame.learned:
-            terms = self._learn(self.space, _on_all_rows(loss, rows, self.nobs)).space.terms
+            learned = learn(self.space, _on_all_rows(loss, rows, self.nobs))
+            learned, undetermined = with_debiased_coefficients(learned)
+            terms = learned.space.terms
         found = self.engine.fit(self._space_on(terms, rows), loss, rows, method)
         loss = replace(loss, family=found.family)
         fields = (found.space, found.solution, rows, loss, method, self.engine, found.reported)
@@ -131,18 +133,24 @@ class SplineClass:
             return GamFit(*fields)
         design = found.space.design.on(rows)
         local = loss.at(design.matrix @ found.solution.coefficients + loss.offset)
-        return RobustFit(*fields, sandwich(design, found.solution, local))
+        return RobustFit(*fields, sandwich(design, found.solution, local), undetermined)
 
     def _fit_convex(self, loss: Loss, rows: Ints) -> GamFit:
         space, whole = self._space_on(self.space.terms, rows), _on_all_rows(loss, rows, self.nobs)
-        first = self._learn if self.frame.learned else refit
+        undetermined: frozenset[str] = frozenset()
+
+        def first(space: Space, working: Loss) -> OpenFit:
+            nonlocal undetermined
+            if not self.frame.learned:
+                return refit(space, working)
+            fit, undetermined = with_debiased_coefficients(learn(space, working))
+            return fit
+
         fit = fit_convex(space, whole, hunted_covariates(self.frame), first, grow=False)
         covariance = sandwich(fit.space.design, fit.solution, fit.local)
-        return RobustFit(fit.space, fit.solution, rows, loss, "REML", self.engine, {}, covariance)
-
-    @staticmethod
-    def _learn(space: Space, loss: Loss) -> OpenFit:
-        return with_debiased_coefficients(learn(space, loss))
+        return RobustFit(
+            fit.space, fit.solution, rows, loss, "REML", self.engine, {}, covariance, undetermined
+        )
 
     def _space_on(self, terms: tuple[Term, ...], rows: Ints) -> Space:
         whole = np.bincount(rows, minlength=self.nobs).all()

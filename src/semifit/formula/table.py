@@ -38,6 +38,13 @@ class Table:
         """A column's values, and where they are missing."""
         return _read(self._series(name), name)
 
+    def joined(self, other: "Table", names: Iterable[str]) -> "Table":
+        """With those of the other's columns that this one lacks. Rows go by position."""
+        if not (lacking := [name for name in names if name not in self.names]):
+            return self
+        added = {name: other._series(name).reset_index(drop=True) for name in lacking}
+        return Table(to_pandas(self._frame).reset_index(drop=True).assign(**added))
+
     def require(self, names: Iterable[str]) -> None:
         for name in names:
             if name not in self.names:

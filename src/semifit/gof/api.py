@@ -60,7 +60,7 @@ def gof_test(
     engine : {"native", "mgcv", "pygam"}, optional
         What fits the null model. The default is the class's own, or else "native".
     learner : scikit-learn regressor, optional
-        Fits the ``ml()`` terms, in place of the built-in learner.
+        For the ``ml()`` terms. Its cross-fitted predictions join the built-in learner's.
     hunter : scikit-learn regressor or "grf", optional
         A regressor must accept `sample_weight`, and "grf" runs in R. The default combines a
         forest with a dictionary of smooth interactions.
@@ -112,7 +112,7 @@ def gof_test(
     if not own:
         return run_test(Call(null, plan, seed), n_jobs, progress)
     words = f"The regression function lies in the class {type(model).__name__}."
-    null, adopted = OwnClass.adopt(model, null, data)
+    null, adopted = OwnClass.adopt(model, null)
     call = Call(null, plan, seed, Wording(formula=model.formula, words=words), own=adopted)
     return run_test(call, n_jobs, progress)
 

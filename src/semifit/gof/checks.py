@@ -3,7 +3,6 @@
 import warnings
 
 import numpy as np
-from scipy.ndimage import median_filter
 
 from semifit.arrays import Floats, Ints, number_rows
 from semifit.classes.growth import OpenFit
@@ -15,7 +14,6 @@ from semifit.learners.task import Covariates
 _LEAST_ROWS = 20
 _LEAST_SPARE_ROWS = 10
 _LEAST_GROUPS = 10
-_LEAST_VALUES = 10
 
 
 def check_size(space: Space) -> None:
@@ -44,25 +42,6 @@ def check_residuals(fit: OpenFit) -> None:
             f"The model {cause} `{frame.response.name}` exactly, so no residuals are left to test. "
             "Check whether a covariate was computed from the response."
         )
-
-
-def untied(y: Floats, name: str) -> Floats:
-    """A rounded response, spread evenly over each step (Machado and Santos Silva 2005).
-
-    At a tie, the share of rows below the true quantile is not tau, and the hunt would find that.
-    """
-    values, counts = np.unique(y, return_counts=True)
-    if len(values) < _LEAST_VALUES:
-        raise DataError(
-            f"`{name}` has only {len(values)} distinct values. A test of quantiles needs a "
-            f"response that is continuous, or rounded to at least {_LEAST_VALUES} values."
-        )
-    if counts.max() == 1:
-        return y
-    middles = np.r_[1.5 * values[0] - values[1] / 2, (values[1:] + values[:-1]) / 2]
-    steps = np.diff(np.r_[middles, 1.5 * values[-1] - values[-2] / 2])
-    step = np.minimum(steps, median_filter(steps, 5, mode="nearest"))[np.searchsorted(values, y)]
-    return np.asarray(y + step * np.random.default_rng(0).uniform(-0.5, 0.5, len(y)))
 
 
 def warn_of_repeats(frame: ModelFrame, covariates: Covariates) -> None:

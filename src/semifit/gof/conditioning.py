@@ -67,8 +67,9 @@ class Conditioning:
                 "cannot be compared among like rows. Keep to rows where both are possible."
             )
         others = [Regression.of(x, weights, term, frame) for x in extra[:_MOST_EXTRA_COLUMNS]]
-        useful = [each for each in (*regressions.values(), *others) if not each.determined]
-        return cls(debiased(fit, place, useful), sets, regressions, arm, None)
+        return cls(
+            debiased(fit, place, [*regressions.values(), *others]), sets, regressions, arm, None
+        )
 
     def narrow(self, task: Task) -> tuple[Task, Floats | None]:
         """The task that the hunter gets, and what its result must be multiplied by."""

@@ -45,7 +45,7 @@ def learned_sets(space: Space) -> list[tuple[frozenset[int], Term]]:
     for term in sorted(space.terms, key=lambda t: (t.smooth.by is not None, -t.x.shape[1])):
         by = term.smooth.by
         if term.smooth.learned and (by is None or by.levels):
-            names = {_whole_variable(v, x, space) for v, x in _arguments(term)}
+            names = whole_arguments(term, space)
             if by:
                 names.add(_whole_variable(Variable(by.node), term.by[:, 0], space))
             sets.append((frozenset(position[name] for name in names if name in position), term))
@@ -68,6 +68,11 @@ def _open_variables(term: Term, space: Space) -> frozenset[str]:
         return frozenset()
     names = frozenset(_whole_variable(v, x, space) for v, x in _arguments(term))
     return frozenset() if "" in names else names
+
+
+def whole_arguments(term: Term, space: Space) -> set[str]:
+    """The columns of which some argument of the term is a one-to-one function."""
+    return {_whole_variable(v, x, space) for v, x in _arguments(term)} - {""}
 
 
 def _arguments(term: Term) -> Iterator[tuple[Variable, Floats]]:

@@ -1,6 +1,7 @@
 """`modifier_test`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -8,10 +9,12 @@ import numpy as np
 
 from semifit.aggregation.sampling import as_seed
 from semifit.arrays import Floats
+from semifit.classes.covariates import hunted_covariates
 from semifit.errors import DataError, SemifitError, counted
 from semifit.formula.frame import ModelFrame
 from semifit.formula.syntax import variable
 from semifit.formula.values import Factor, as_factor, as_numbers
+from semifit.gof.api import as_names
 from semifit.gof.hypothesis import Wording, subject
 from semifit.gof.naming import Named
 from semifit.gof.plan import Call, make_plan
@@ -85,6 +88,12 @@ def modifier_test(
     names = [name for name in named.arguments if name not in reserved]
     if not names:
         raise SemifitError("The formula names no covariates that could modify the effect.")
+    if variables is not None and treatment in as_names(variables):
+        raise SemifitError(f"`{treatment}` is the treatment, so it cannot be in `variables`.")
+    if propensity is not None and not isinstance(propensity, Real):
+        source = named.stated.source
+        source = replace(source, excluded=source.table.argument(propensity, "propensity")[1])
+        named = replace(named, stated=replace(named.stated, source=source))
     tested = names if variables is None else named.chosen(variables, names)
     others, t = [name for name in names if name not in tested], variable(treatment).text
     # The treatment is checked first, since a term multiplied by it could fail less clearly.
@@ -136,11 +145,13 @@ def _centred(frame: ModelFrame, arms: Factor, propensity: Any, treatment: str) -
         )
     centred = np.asarray(arms.codes - chance)
     units = np.arange(frame.n) if frame.groups is None else frame.groups
-    for contrast in (np.ones(frame.n), chance - chance.mean()):
+    seen = hunted_covariates(frame)
+    for contrast in (np.ones(frame.n), chance - chance.mean(), *seen.ranks[seen.owner > 0]):
         sums = np.bincount(units, contrast * centred)
         if abs(sums.sum()) > _IMPLAUSIBLE * np.sqrt(sums @ sums) + 1e-9:
             raise DataError(
                 f"`propensity` does not match the data. It must be the chance that `{treatment}` "
-                f"is {arms.levels[1]}, as it is in {arms.codes.mean():.0%} of the rows."
+                f"is {arms.levels[1]} given the covariates; overall it is in "
+                f"{arms.codes.mean():.0%} of the rows."
             )
     return centred

@@ -8,7 +8,9 @@ import numpy as np
 from semifit.aggregation.sampling import as_seed
 from semifit.classes.spline_class import SplineClass
 from semifit.errors import DataError, SemifitError
-from semifit.formula.frame import ModelFrame
+from semifit.formula.frame import ModelFrame, by_appearance
+from semifit.formula.terms import expand
+from semifit.formula.values import Factor
 from semifit.gof.hypothesis import Wording
 from semifit.gof.plan import Call, make_plan
 from semifit.gof.result import GofResult
@@ -76,6 +78,8 @@ def _read(
     null: Any, alternative: Any, data: Any, learner: Any, options: dict[str, Any]
 ) -> tuple[Stated, Stated]:
     """A formula beside a fit takes from it whatever was not given. Only the null is ever fitted."""
+    if isinstance(null, str) and not any(node.calls("ml") for node in expand(null, []).smooths):
+        learner = None
     fitted = [model for model in (null, alternative) if not isinstance(model, str)]
     if len(fitted) != 1:
         small = read_model(null, data, None, learner=learner, **options)
@@ -88,7 +92,7 @@ def _read(
 
 
 def _on_common_rows(null: Stated, alternative: Stated, groups: Any) -> list[SplineClass]:
-    """Both classes, with every variable of either as a covariate where its data have it."""
+    """Both classes, with every variable of either as a covariate."""
     both = (null, alternative)
     frames = [stated.compile(groups=groups).frame for stated in both]
     sizes = [frame.source.table.n for frame in frames]
@@ -97,14 +101,16 @@ def _on_common_rows(null: Stated, alternative: Stated, groups: Any) -> list[Spli
             f"The models were fitted to different data, of {sizes[0]:,} and {sizes[1]:,} rows."
         )
     excluded = ~np.isin(np.arange(sizes[0]), np.intersect1d(frames[0].rows, frames[1].rows))
-    names = dict.fromkeys(name for frame in frames for name in frame.predictors)
+    names = list(dict.fromkeys(name for frame in frames for name in frame.predictors))
+    tables = [frame.source.table for frame in frames]
     return [
         stated.compile(
             groups=groups,
             excluded=excluded & np.isin(np.arange(sizes[0]), frame.rows),
-            covariates=[name for name in names if name in stated.source.table.names],
+            covariates=names,
+            table=frame.source.table.joined(other, names),
         )
-        for stated, frame in zip(both, frames, strict=True)
+        for stated, frame, other in zip(both, frames, tables[::-1], strict=True)
     ]
 
 
@@ -121,3 +127,8 @@ def _check_alike(null: ModelFrame, alternative: ModelFrame) -> None:
     ):
         if ours.shape != theirs.shape or not np.allclose(ours, theirs, 1e-9, 0):
             raise SemifitError(f"The models are not nested: their {name} differ.")
+    for name in () if null.source.origin or alternative.source.origin else null.covariates:
+        values = (frame.evaluator.columns[name] for frame in (null, alternative))
+        a, b = (by_appearance(each) if isinstance(each, Factor) else each for each in values)
+        if not np.array_equal(a, b):
+            raise DataError(f"The models were fitted to different data: `{name}` differs.")

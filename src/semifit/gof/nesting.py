@@ -1,69 +1,30 @@
 """Whether one class lies inside another, judged by the functions and not by their names."""
 
-import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import lstsq
 
-from semifit.arrays import Floats
+from semifit.arrays import Floats, number_rows
 from semifit.classes.space import Space
-from semifit.classes.terms import Term
 from semifit.errors import SemifitError, VacuousError
-from semifit.formula.syntax import Node
-from semifit.gof.coverage import covered_sets
+from semifit.formula.frame import by_appearance
+from semifit.formula.values import Factor
+from semifit.gof.coverage import covered_sets, spans, whole_arguments
+from semifit.gof.pieces import Piece, pieces
 
 # The share of a column's variance that may lie outside a space that holds it. Splines with other
 # knots are never exactly nested.
 _EXACT, _NEARLY = 1e-10, 0.01
 
 
-@dataclass(frozen=True, eq=False)
-class Piece:
-    """One term's columns, from smooth to rough. The first `n_free` are unpenalised.
-
-    `term` is None for a parametric one. `variables` are the columns of the data that it reads.
-    """
-
-    label: str
-    variables: tuple[str, ...]
-    columns: Floats
-    n_free: int
-    term: Term | None = None
-
-    @property
-    def open(self) -> bool:
-        """Whether it stands for more than its columns."""
-        smooth = self.term and self.term.smooth
-        return bool(smooth and (smooth.learned or any(margin.open for margin in smooth.margins)))
-
-
-def pieces(space: Space) -> list[Piece]:
-    frame, found, start = space.frame, [], 0
-
-    def variables(nodes: list[Node]) -> tuple[str, ...]:
-        names = (name for node in nodes for name in node.names())
-        return tuple(dict.fromkeys(name for name in names if name in frame.evaluator.columns))
-
-    matrix = frame.parametric.matrix(frame.evaluator)
-    for codings in frame.parametric.terms:
-        width, nodes = math.prod(len(c.suffixes) for c in codings), [c.node for c in codings]
-        label = ":".join(node.label for node in nodes) or "the intercept"
-        found.append(Piece(label, variables(nodes), matrix[:, start : start + width], width))
-        start += width
-    for term, call in zip(space.terms, frame.terms.smooths, strict=True):
-        roughness = np.r_[np.zeros(term.basis.n_free), term.basis.penalties.sum(axis=0)]
-        ordered = term.columns[:, np.argsort(roughness, kind="stable")]
-        columns = (ordered[:, :, None] * term.by[:, None, :]).reshape(frame.n, -1)
-        free = term.basis.n_free * term.by.shape[1]
-        found.append(Piece(call.text, variables([call]), columns, free, term))
-    return found
-
-
 def added_terms(null: Space, alternative: Space) -> list[Piece]:
     """What the alternative adds to the null, which must lie inside it."""
-    added = _outside(alternative, null)
-    if missing := _outside(null, alternative):
+    aliases = _aliases(null, alternative)
+    small, large = (_Model(space, pieces(space), aliases) for space in (null, alternative))
+    added = [piece for piece in large.pieces if not small.holds(piece, large)]
+    if missing := [piece for piece in small.pieces if not large.holds(piece, small)]:
         hint = "" if added else " The null comes first: swap the two."
         raise SemifitError(
             f"The models are not nested: the alternative does not hold `{missing[0].label}`.{hint}"
@@ -73,54 +34,78 @@ def added_terms(null: Space, alternative: Space) -> list[Piece]:
     return added
 
 
-def _outside(inner: Space, outer: Space) -> list[Piece]:
-    """The terms of `inner` that `outer` does not hold."""
-    names = outer.frame.covariates
-    covered = [{names[owner] for owner in owners} for owners in covered_sets(outer)]
-    others = pieces(outer)
-    return [
-        piece
-        for piece in pieces(inner)
-        if not any(set(piece.variables) <= each for each in covered)
-        and not _held(piece, others, outer.design.matrix)
-    ]
+def _aliases(*spaces: Space) -> dict[str, bytes]:
+    """A key for each variable. One that is a monotone function of another has the same key."""
+    keys = {}
+    for space in spaces:
+        for name, value in space.frame.evaluator.columns.items():
+            codes = by_appearance(value)
+            if not isinstance(value, Factor) and codes.max() > 0.1 * len(codes):
+                codes = np.unique(value, return_inverse=True)[1]
+            keys[name] = min(codes.tobytes(), (codes.max() - codes).tobytes())
+    return keys
 
 
-def _held(piece: Piece, others: list[Piece], matrix: Floats) -> bool:
-    related = [o for o in others if o.open and set(o.variables) & set(piece.variables)]
-    if piece.open:
-        # No finite basis holds it, and an `ml()` term's own columns are only its straight lines.
-        wider = [o for o in related if set(piece.variables) <= set(o.variables)]
-        if piece.term and piece.term.smooth.learned:
-            wider = [o for o in wider if o.term and o.term.smooth.learned]
-        if not wider:
+@dataclass(frozen=True)
+class _Model:
+    space: Space
+    pieces: list[Piece]
+    aliases: dict[str, bytes]
+
+    def keys(self, names: Iterable[str]) -> set[bytes]:
+        return {self.aliases[name] for name in names}
+
+    def holds(self, piece: Piece, home: "_Model") -> bool:
+        """Whether every function of a term from the model `home` lies in this one."""
+        frame, wanted = self.space.frame, self.keys(piece.variables)
+        covered = (
+            self.keys(frame.covariates[o] for o in each) for each in covered_sets(self.space)
+        )
+        if any(wanted <= each for each in covered) or any(
+            self._within(piece, o) for o in self.pieces
+        ):
+            return True
+        # A smooth here that is any function of one of the piece's variables can take up its curves.
+        related = [o for o in self.pieces if o.open and self._arguments(o) & wanted]
+        matrix = self._matrix(piece, related)
+        if piece.open:
+            values = (home.space.frame.evaluator.columns[name] for name in piece.variables)
+            if spans(matrix, number_rows([by_appearance(each) for each in values], frame.n)):
+                return True
+            if piece.learned or not any(wanted <= self.keys(o.variables) for o in related):
+                return False
+        columns = piece.columns[:, : piece.n_free + 3] if piece.open else piece.columns
+        exact = not piece.term and not any(wanted <= self.keys(o.variables) for o in related)
+        return _inside(columns, matrix, _EXACT if exact else _NEARLY)
+
+    def _arguments(self, piece: Piece) -> set[bytes]:
+        return self.keys(whole_arguments(piece.term, self.space)) if piece.term else set()
+
+    def _within(self, piece: Piece, other: Piece) -> bool:
+        """Whether `other` is the same term, or t times any function of the rest of `piece`."""
+        if not other.term:
             return False
-    if any(_same_multiplier(piece, other) for other in related):
-        return True
-    columns = piece.columns[:, : max(piece.n_free, 1) + 3] if piece.open else piece.columns
-    if matrix.shape[1] > 0.8 * len(matrix):
-        # So many columns would hold anything, so only the related terms count.
-        near = [
-            o.columns for o in others if set(o.variables) <= set(piece.variables) or o in related
-        ]
-        matrix = np.hstack([np.empty((len(matrix), 0)), *near])
-    matrix = matrix / (np.abs(matrix).max(axis=0, initial=0) + 1e-300)
-    rest = (
-        columns - matrix @ lstsq(matrix, columns, cond=1e-12, lapack_driver="gelsy")[0]
-        if matrix.size
-        else columns
-    )
+        by = other.term.smooth.by
+        if piece.term and piece.label == other.label:
+            return np.array_equal(piece.term.x, other.term.x)
+        if not (other.learned and by and by.node in piece.reads):
+            return False
+        if piece.term and not (piece.term.smooth.by and piece.term.smooth.by.node == by.node):
+            return False
+        rest = (name for node, names in piece.reads.items() if node != by.node for name in names)
+        return not by.levels and self.keys(rest) <= self._arguments(other)
+
+    def _matrix(self, piece: Piece, related: list[Piece]) -> Floats:
+        """The columns, or only the near ones if there are so many as to hold anything."""
+        chosen, n = self.pieces, self.space.frame.n
+        if sum(each.columns.shape[1] for each in chosen) > 0.8 * n:
+            wanted = self.keys(piece.variables)
+            chosen = [o for o in chosen if o in related or self.keys(o.variables) <= wanted]
+        return np.hstack([np.zeros((n, 1)), *(each.columns for each in chosen)])
+
+
+def _inside(columns: Floats, matrix: Floats, tolerance: float) -> bool:
+    matrix = matrix / (np.abs(matrix).max(axis=0) + 1e-300)
+    rest = columns - matrix @ lstsq(matrix, columns, cond=1e-12, lapack_driver="gelsy")[0]
     whole = np.maximum(columns.var(axis=0), 1e-10 * np.mean(columns**2, axis=0))
-    exact = piece.term is None and not any(
-        set(piece.variables) <= set(o.variables) for o in related
-    )
-    return bool(np.all(np.mean(rest**2, axis=0) <= (_EXACT if exact else _NEARLY) * whole))
-
-
-def _same_multiplier(piece: Piece, other: Piece) -> bool:
-    """Whether `other` is t times any function of variables that hold the rest of the piece's."""
-    if not (piece.term and other.term and other.term.smooth.learned):
-        return False
-    ours, theirs = piece.term.smooth.by, other.term.smooth.by
-    same = (ours and ours.node) == (theirs and theirs.node)
-    return same and set(piece.variables) <= set(other.variables)
+    return bool(np.all(np.mean(rest**2, axis=0) <= tolerance * whole))

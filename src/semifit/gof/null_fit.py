@@ -12,8 +12,9 @@ from semifit.classes.learning import learn
 from semifit.classes.robust import leverages
 from semifit.classes.space import Space
 from semifit.families.convex import Convex, Quantile
-from semifit.gof.checks import check_residuals, untied
+from semifit.gof.checks import check_residuals
 from semifit.gof.own_class import OwnClass
+from semifit.gof.quantiles import check_atoms, untied
 from semifit.learners.task import Covariates
 from semifit.learners.variance import relative_variance, with_index
 from semifit.splines.irls import Loss
@@ -28,9 +29,12 @@ def fit_null(space: Space, covariates: Covariates, own: OwnClass | None) -> Open
     frame = space.frame
     family, y, weights = frame.source.family, frame.response.y, frame.weights
     if isinstance(family, Convex):
-        y = untied(y, frame.response.name) if isinstance(family, Quantile) else y
+        y = untied(frame.response, family.shape) if isinstance(family, Quantile) else y
         loss = Loss(family, y, weights, frame.offset, None, frame.groups)
-        return fit_convex(space, loss, covariates, _first_fit, grow=True)
+        fit = fit_convex(space, loss, covariates, _first_fit, grow=True)
+        if isinstance(family, Quantile):
+            check_atoms(frame.response, family.shape, fit.local.predictor)
+        return fit
     if family.estimated:
         likelihood = Loss(family, y, weights, frame.offset, 1.0 if family.known_scale else None)
         family = fit_family(space.design, likelihood, "REML")[1]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from semifit.arrays import Floats, Ints
+from semifit.classes.engine import Native
 from semifit.classes.growth import OpenFit, refit
 from semifit.classes.space import Space
 from semifit.classes.spline_class import SplineClass
@@ -15,9 +16,9 @@ from semifit.formula.frame import model_frame
 from semifit.splines.irls import Loss
 from semifit.splines.smoother import Smoother
 
-_FOLDS, _STEPS = 5, 25
-# A class that absorbs more than this share of pure noise is cross-fitted.
-_FLEXIBLE = 0.25
+_STEPS = 25
+# The share of pure noise that a class may fit, if its projection is linear and if it is not.
+_MOST_ABSORBED, _MOST_ADAPTIVE = 0.35, 0.08
 
 
 def is_own_class(model: Any) -> bool:
@@ -33,20 +34,17 @@ def is_own_class(model: Any) -> bool:
 
 @dataclass(frozen=True)
 class OwnClass:
-    """`positions` place the rows in use among the data's. Only a flexible class has `folds`."""
+    """`absorbed` is the share of pure noise that the class fits."""
 
     model: Any
-    data: Any
-    positions: Ints
-    folds: Ints | None = None
     absorbed: float = 0.0
 
     @classmethod
-    def adopt(cls, model: Any, named: SplineClass, data: Any) -> tuple[SplineClass, "OwnClass"]:
+    def adopt(cls, model: Any, named: SplineClass) -> tuple[SplineClass, "OwnClass"]:
         """`named` is the model's formula, compiled. Its terms give way to the class."""
         frame = named.frame
-        if isinstance(frame.source.family, Convex):
-            raise SemifitError("A class of your own goes with a family that has a mean.")
+        if isinstance(frame.source.family, Convex) or not isinstance(named.engine, Native):
+            raise SemifitError("A class of your own takes no engine, quantile or supplied loss.")
         if model.nobs != frame.n:
             raise DataError(
                 f"The class has nobs = {model.nobs}, and the data have {frame.n:,} complete rows."
@@ -57,32 +55,24 @@ class OwnClass:
         source = replace(
             frame.source, formula=formula, covariates=frame.covariates, excluded=excluded
         )
-        own, rng = cls(model, data, frame.rows), np.random.default_rng(0)
-        noise = rng.standard_normal(frame.n)
-        absorbed = (
-            noise @ own.project(noise, np.ones(frame.n), np.arange(frame.n)) / (noise @ noise)
-        )
-        if absorbed > _FLEXIBLE:
-            units = np.arange(frame.n) if frame.groups is None else frame.groups
-            own = replace(own, folds=(rng.permutation(units.max() + 1) % _FOLDS)[units])
-        else:
-            own = replace(own, absorbed=max(float(absorbed), 0.0))
-        return replace(named, frame=model_frame(source)), own
+        own, noise = cls(model), np.random.default_rng(0).standard_normal((2, frame.n))
+        every = np.ones(frame.n), np.arange(frame.n)
+        first, second, both = (own.project(each, *every) for each in (*noise, noise.sum(axis=0)))
+        absorbed = float(np.sum(noise * [first, second]) / np.sum(noise**2))
+        linear = np.std(both - first - second) < 0.01
+        if absorbed > (_MOST_ABSORBED if linear else _MOST_ADAPTIVE):
+            raise SemifitError(
+                f"{type(model).__name__} fits {absorbed:.0%} of pure noise, too much for a valid "
+                "test. For a flexible learner, write an `ml()` term and pass `learner=`."
+            )
+        return replace(named, frame=model_frame(source)), cls(model, max(absorbed, 0.0))
 
     def project(self, target: Floats, weights: Floats, rows: Ints) -> Floats:
         """All three are given on `rows`, and so is the result."""
-        whole = np.zeros((2, len(self.positions)))
+        whole = np.zeros((2, self.model.nobs))
         whole[:, rows] = target, weights
         try:
-            if self.folds is None:
-                fitted = np.asarray(self.model.project(*whole, rows).fittedvalues, np.float64)
-            else:
-                fitted, folds = np.empty(len(rows)), self.folds[rows]
-                for fold in np.unique(folds):
-                    predicted = self.model.project(*whole, rows[folds != fold]).predict(self.data)
-                    fitted[folds == fold] = np.asarray(predicted)[
-                        self.positions[rows[folds == fold]]
-                    ]
+            fitted = np.asarray(self.model.project(*whole, rows).fittedvalues, np.float64)
         except Exception as error:
             raise SemifitError(f"{type(self.model).__name__}.project failed: {error!r}") from error
         if fitted.shape != rows.shape or not np.isfinite(fitted).all():
@@ -94,7 +84,7 @@ class OwnClass:
     def fit(self, space: Space, loss: Loss) -> OpenFit:
         """By local scoring. The result enters the space, which has no columns, as an offset."""
         local, rows = loss.at(loss.family.start(loss.y, loss.weights)), np.arange(len(loss.y))
-        for _ in range(1 if loss.family.least_squares else _STEPS if self.folds is None else 4):
+        for _ in range(1 if loss.family.least_squares else _STEPS):
             working, before = local.predictor - loss.offset + local.residual, local
             local = loss.at(loss.offset + self.project(working, local.curvature, rows))
             if not np.isfinite(local.deviance):
@@ -129,5 +119,5 @@ class Projector(Smoother):
 
     def retained(self, loadings: Floats) -> Floats:
         """Every row is taken to have the average leverage."""
-        leverage = self.own.absorbed * len(self.own.positions) / len(self.rows)
+        leverage = self.own.absorbed * self.own.model.nobs / len(self.rows)
         return np.full(len(loadings), max(1 - leverage, 0.3), np.float32)

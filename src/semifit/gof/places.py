@@ -8,7 +8,7 @@ import numpy as np
 from semifit.formula.frame import ModelFrame
 from semifit.formula.syntax import variable
 from semifit.formula.values import Factor, Value, is_categorical
-from semifit.gof.nesting import Piece
+from semifit.gof.pieces import Piece
 
 # A number with fewer distinct values than this is treated as a factor.
 _FEW_VALUES = 5

@@ -51,8 +51,15 @@ def _prepare(call: Call) -> tuple[Hypothesis, Splitter, Explanation]:
     space, seen = starting_space(frame), hunted_covariates(frame)
     check_size(space)
     covered = covered_sets(space)
-    added = added_terms(space, starting_space(call.alternative.frame)) if call.alternative else []
+    added, allowed = [], None
+    if call.alternative:
+        added = added_terms(space, larger := starting_space(call.alternative.frame))
+        allowed = allowed_sets(added, larger)
     if not added and holds_everything(space, seen, covered):
+        if call.wording.subject != "model":
+            raise VacuousError(
+                "Nothing to test: the variables are constant, or the others determine them."
+            )
         raise VacuousError(
             "Nothing to test: the model already holds every function of its covariates "
             f"({', '.join(frame.covariates) or 'it has none'}). To look for effects of other "
@@ -61,7 +68,6 @@ def _prepare(call: Call) -> tuple[Hypothesis, Splitter, Explanation]:
     warn_of_repeats(frame, seen)
     grown = fit_null(space, seen, call.own)
     fit, conditioning = fitted_by(call.null.engine, grown), None
-    allowed = allowed_sets(added, frame.covariates)
     in_span = bool(added) and allowed is None
     if frame.learned:
         extra = [x for piece in added if in_span for x in piece.columns[:, : piece.n_free].T]

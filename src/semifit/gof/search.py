@@ -7,9 +7,11 @@ from functools import partial
 import numpy as np
 
 from semifit.classes.growth import OpenFit
+from semifit.classes.space import Space
 from semifit.errors import VacuousError
 from semifit.gof.conditioning import Conditioning
-from semifit.gof.nesting import Piece
+from semifit.gof.coverage import learned_sets
+from semifit.gof.pieces import Piece
 from semifit.gof.places import Place, piece_place, set_place
 from semifit.gof.plan import Plan
 from semifit.learners.dictionary import Dictionary
@@ -36,11 +38,14 @@ class Search:
     effect_unit: float = 1.0
 
 
-def allowed_sets(added: Sequence[Piece], names: Sequence[str]) -> frozenset[frozenset[int]] | None:
-    """If the larger model adds an `ml()` term: the largest sets of covariates in its new terms."""
-    if not any(piece.term and piece.term.smooth.learned for piece in added):
+def allowed_sets(added: Sequence[Piece], alternative: Space) -> frozenset[frozenset[int]] | None:
+    """The sets of covariates to hunt in freely, if `ml()` terms hold all that is added."""
+    position = alternative.frame.covariates.index
+    new = [piece.term for piece in added]
+    sets = {owners for owners, term in learned_sets(alternative) if any(term is t for t in new)}
+    wanted = ({position(name) for name in piece.variables} for piece in added)
+    if not sets or not all(any(each <= owners for owners in sets) for each in wanted):
         return None
-    sets = {frozenset(names.index(name) for name in piece.variables) for piece in added}
     return frozenset(each for each in sets if not any(each < other for other in sets))
 
 

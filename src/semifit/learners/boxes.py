@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from semifit.arrays import Bools, Floats, Ints
+from semifit.groups import group_sums
 from semifit.splines.marginal import Marginal
 
 _ROWS, _ROOTS, _DEPTH, _MOST_BOXES = 4000, 5, 3, 8
@@ -31,7 +32,12 @@ class _Indicators:
 
 
 def learn_boxes(
-    z: Floats, fitted: Floats, residuals: Floats, scale: Floats, leave: Callable[[Floats], Floats]
+    z: Floats,
+    fitted: Floats,
+    residuals: Floats,
+    scale: Floats,
+    leave: Callable[[Floats], Floats],
+    groups: Ints | None,
 ) -> Marginal | None:
     """`fitted` is `scale` times the present function. `leave` gives that fit's residuals."""
     rows = np.random.default_rng(0).permutation(np.flatnonzero(scale))[:_ROWS]
@@ -46,6 +52,10 @@ def learn_boxes(
     for _ in range(_MOST_BOXES):
         sizes = np.einsum("ij,ij->i", left, raw)
         variances = np.maximum(left**2 @ residuals**2, sizes * np.mean(residuals**2))
+        if groups is not None:
+            variances = np.maximum(
+                variances, np.sum(group_sums(left * residuals, groups) ** 2, axis=1)
+            )
         evidence = (raw @ residuals) ** 2 / (
             variances + 1e-6 * (residuals @ residuals) * np.mean(scale**2)
         )

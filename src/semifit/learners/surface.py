@@ -12,6 +12,7 @@ from scipy.linalg import lapack, solve_triangular
 from scipy.optimize import minimize
 
 from semifit.arrays import Floats, Ints, row_blocks
+from semifit.groups import Whitener
 from semifit.splines.marginal import Marginal
 
 _MOST_VARIABLES = 10
@@ -41,7 +42,7 @@ class _Kernel:
 
 
 def learn_surface(
-    z: Floats, residuals: Floats, scale: Floats, relevance: Floats
+    z: Floats, residuals: Floats, scale: Floats, relevance: Floats, whiten: Whitener | None
 ) -> Marginal | None:
     """A basis for f in residuals = scale f(z) + noise, or None if the data show no such f.
 
@@ -54,7 +55,7 @@ def learn_surface(
     residuals = _unit(residuals.clip(-5, 5))
     chosen, start = _screen(z, residuals * scale, relevance)
     z, p = z[:, chosen], len(chosen)
-    evidence = _Evidence(z, residuals, scale, start)
+    evidence = _Evidence(z, residuals, scale, start, whiten and whiten.on(rows))
     found = minimize(
         evidence,
         np.concatenate([[0.0], start, np.zeros(p * p)]),
@@ -91,12 +92,14 @@ class _Evidence:
 
     With U the scaled kernel at the landmarks, K that between them and H = U'U + ridge K, it is
     (n log(Q / n) + log|H| - log|ridge K|) / 2, where Q is the penalised sum of squares.
+    With groups, rows are whitened, and the noise's variance is taken as known.
     """
 
     z: Floats
     residuals: Floats
     scale: Floats
     start: Floats
+    whiten: Whitener | None = None
 
     def unpack(self, parameters: Floats) -> tuple[float, Floats]:
         p = len(self.start)
@@ -108,20 +111,28 @@ class _Evidence:
         m = min(_LANDMARKS, n // 2)
         points = self.z @ metric.T
         root = _root(points, points[:m])
-        u = root * root
+        u: Floats = root * root
         inner = u[:m] + _JITTER * np.eye(m)
         u *= self.scale[:, None]
+        plain, residuals = u, self.residuals
+        if self.whiten:
+            u, residuals = self.whiten(u), self.whiten(residuals)
         inverse, log_system = _inverse(u.T @ u + ridge * inner)
         prior, log_inner = _inverse(inner)
-        beta = inverse @ (self.residuals @ u)
-        left = self.residuals - u @ beta
-        q = max(float(left @ self.residuals), 1e-6 * n)
-        value = (n * np.log(q / n) + log_system - log_inner - m * np.log(ridge)) / 2
+        beta = inverse @ (residuals @ u)
+        left = residuals - u @ beta
+        q = max(float(left @ residuals), 1e-6 * n)
+        precision, misfit = n / q, n * np.log(q / n)
+        if self.whiten:
+            precision = 1 / (1 - self.whiten.correlation)
+            misfit = precision * (q - residuals @ residuals)
+        value = (misfit + log_system - log_inner - m * np.log(ridge)) / 2
 
-        by_inner = (ridge * (inverse + n / q * np.outer(beta, beta)) - prior) / 2
-        by_distance = u @ inverse
-        by_distance -= np.outer(n / q * left, beta)
-        by_distance *= u
+        by_inner = (ridge * (inverse + precision * np.outer(beta, beta)) - prior) / 2
+        by_distance: Floats = u @ inverse
+        by_distance -= np.outer(precision * left, beta)
+        by_distance = self.whiten(by_distance) if self.whiten else by_distance
+        by_distance *= plain
         by_distance[:m] += by_inner * root[:m] ** 2
         by_distance *= root
         cross = self.z.T @ by_distance @ self.z[:m]

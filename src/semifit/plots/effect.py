@@ -36,3 +36,27 @@ class Misfit:
     levels: tuple[tuple[str, ...], ...]
     function: Floats
     arm: str
+
+
+@dataclass(frozen=True)
+class Slice:
+    """A local fit along one covariate: the rows near that line, and the curve with its margin.
+
+    `plain` is the least-squares curve, if the fit is an outrigger.
+    """
+
+    name: str
+    x: Floats
+    y: Floats
+    grid: Floats
+    estimate: Floats
+    margin: Floats
+    plain: Floats | None
+
+
+@dataclass(frozen=True)
+class ScoreCurve:
+    """The derivative of the log density of the standardised errors."""
+
+    errors: Floats
+    values: Floats

@@ -33,6 +33,8 @@ def fit_quantile(design: Design, loss: Loss, penalty: Floats) -> tuple[Floats, F
     unit = float(np.median(np.abs(y)) or np.abs(y).mean() or 1.0)
     y, penalty = y / unit, penalty * unit / loss.weights.mean()
     b, s, t = np.zeros(x.shape[1]), np.full(len(y), tau), np.full(len(y), 1 - tau)
+    # Only the sign of a far residual matters, and its size would swamp the gap.
+    y = y.clip(-1e7, 1e7)
     u, v = np.maximum(y, 0) + 1, np.maximum(-y, 0) + 1
     for _ in range(_ITERATIONS):
         gap = a @ (u * s + v * t) / (2 * len(y))

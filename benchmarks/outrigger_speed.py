@@ -1,0 +1,80 @@
+"""Seconds for local fits, beside R's outrigger package and statsmodels' KernelReg."""
+
+import argparse
+import statistics
+import subprocess
+import tempfile
+import time
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from statsmodels.nonparametric.kernel_regression import KernelReg
+
+import semifit as sf
+from benchmarks import peer
+from benchmarks.curves import additive
+from benchmarks.study import header, row
+
+
+def seconds(call: Callable[[], object], repeats: int = 5) -> float:
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def seconds_in_r(data: pd.DataFrame) -> float:
+    """For 100 points. It starts afresh at each, so five are timed."""
+    with tempfile.TemporaryDirectory() as folder:
+        data.to_csv(path := Path(folder, "data.csv"), index=False)
+        command = [peer.RSCRIPT, Path(__file__).with_name("outrigger.R"), path, "5"]
+        return 100 * statistics.median(map(float, subprocess.check_output(command).split()))
+
+
+def beside_peers() -> None:
+    header("task", "peer", "ours", "ratio")
+    data, at = additive("t3", n=10_000).draw(1), {"x": np.linspace(-2, 2, 100)}
+    ours = seconds(lambda: sf.outrigger("y ~ x", data, degree=0, bandwidth=0.1).predict(at))
+    if peer.installed("outrigger"):
+        theirs = seconds_in_r(data)
+        row("100 points, n = 10,000", f"{theirs:.3g}", f"{ours:.2g}", f"{theirs / ours:,.0f}")
+    else:
+        print(peer.MISSING)
+    data = additive("t3", n=5000).draw(1)
+    with warnings.catch_warnings(action="ignore"):
+        theirs = seconds(lambda: KernelReg(data.y, data.x, "c", bw="cv_ls"), 1)
+    for method in (sf.local_polynomial, sf.outrigger):
+        ours = seconds(lambda method=method: method("y ~ x", data))
+        task = f"bandwidth of `{method.__name__}`, n = 5,000"
+        row(task, f"{theirs:.3g}", f"{ours:.2g}", f"{theirs / ours:,.0f}")
+
+
+def at_scale(tracks: Path | None) -> None:
+    header("data", "rows", "fit and 100 points", "fitted values of all rows")
+    cases = [("t3 errors", "y ~ x", additive("t3", n=10**k).draw(2)) for k in (4, 5, 6)]
+    if tracks:
+        formulas = ("popularity ~ valence", "loudness ~ energy")
+        cases += [(f"Spotify, `{each}`", each, pd.read_csv(tracks)) for each in formulas]
+    for name, formula, data in cases:
+        start = time.perf_counter()
+        (fit := sf.outrigger(formula, data, rng=1)).predict(data.head(100))
+        first = time.perf_counter() - start
+        row(name, f"{len(data):,}", f"{first:.2g}", f"{seconds(fit.predict, 1):.2g}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tracks", type=Path, help="the Spotify Tracks Dataset, as a CSV file")
+    tracks = parser.parse_args().tracks
+    beside_peers()
+    print()
+    at_scale(tracks)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Local polynomial regression, by least squares and with an outrigger."""

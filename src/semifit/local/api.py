@@ -1,0 +1,170 @@
+"""`local_polynomial` and `outrigger`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from semifit.aggregation.sampling import as_seed, stream
+from semifit.arrays import Floats
+from semifit.errors import SemifitError, nearest
+from semifit.local.bandwidth import choose_bandwidth
+from semifit.local.correction import Correction, correct
+from semifit.local.fit import LocalFit
+from semifit.local.kernel import KERNELS, Windows
+from semifit.local.pilot import Pilot, noise_variance
+from semifit.local.sample import Sample
+from semifit.summary import listed
+from semifit.threads import one_blas_thread
+
+_REACH = 200.0
+_LEAST_EFFICIENCY = 1.05
+
+
+def local_polynomial(
+    model: Any,
+    data: Any = None,
+    *,
+    degree: int = 1,
+    bandwidth: Any = None,
+    kernel: str = "epanechnikov",
+    weights: Any = None,
+) -> LocalFit:
+    """Estimate a regression function by kernel-weighted least squares.
+
+    Parameters
+    ----------
+    model : str, function class or fit
+        A formula that names the response and one to four numeric covariates, as in ``"y ~ x"``.
+        If it has smooth or ``ml()`` terms, its fit is the pilot, which guides the bandwidth and
+        gives the residuals. Otherwise the pilot is nonparametric.
+    data : pandas or polars frame
+        Rows with a missing value in a used column are dropped.
+    degree : {0, 1, 2, 3}, default 1
+    bandwidth : number, list or dict, optional
+        The half-width of the kernel's support, in each covariate's units. By default it is chosen
+        from the data, for each covariate.
+    kernel : str, default "epanechnikov"
+        Or "uniform", "triangular", "biweight", "triweight" or "tricube". With several covariates
+        it is a function of the distance, measured in bandwidths.
+    weights : column name or array, optional
+        They multiply the kernel's.
+
+    Returns
+    -------
+    LocalFit
+        With `predict()`, `conf_int()`, `summary()`, `plot()`, `bandwidth` and `fittedvalues`.
+
+    Examples
+    --------
+    >>> import numpy as np, semifit as sf
+    >>> x = np.linspace(0, 1, 101)
+    >>> curve = sf.local_polynomial("y ~ x", {"x": x, "y": x**2}, degree=2, bandwidth=0.1)
+    >>> curve.predict({"x": [0.5, 1.0]}).round(6).tolist()
+    [0.25, 1.0]
+    """
+    sample = Sample.read(model, data, weights)
+    windows = _windows(sample, degree, bandwidth, kernel)
+    if bandwidth is not None:
+        return LocalFit(sample, windows, chosen=False)
+    with one_blas_thread():
+        pilot = Pilot.of(sample)
+        return LocalFit(
+            sample,
+            _tuned(windows, pilot, noise_variance(pilot.residuals, pilot.spread)),
+            True,
+            pilot,
+        )
+
+
+def outrigger(
+    model: Any,
+    data: Any = None,
+    *,
+    degree: int = 1,
+    bandwidth: Any = None,
+    kernel: str = "epanechnikov",
+    reach: float | None = None,
+    weights: Any = None,
+    rng: Any = None,
+) -> LocalFit:
+    """Estimate a regression function by local polynomials that adapt to the errors' distribution.
+
+    The target is the conditional mean, and the bias is that of least squares. The variance is
+    lower when the errors are heavy-tailed, skewed or multimodal. When the data show no such gain,
+    or the response is discrete, the result is that of `local_polynomial`.
+
+    Parameters
+    ----------
+    model, data, degree, bandwidth, kernel, weights
+        As for `local_polynomial`. The default bandwidth allows for the lower variance.
+    reach : number above 1, default 200
+        The half-width, in bandwidths, of the wider window that cancels the score's bias.
+    rng : int or numpy.random.Generator, optional
+        Seeds the folds on which the score is cross-fitted.
+
+    Returns
+    -------
+    LocalFit
+        Its `efficiency` is the estimated gain over least squares.
+
+    References
+    ----------
+    Young, Shah and Samworth (2026), arXiv:2603.11282.
+
+    Examples
+    --------
+    >>> import numpy as np, semifit as sf
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.uniform(-2, 2, 2000)
+    >>> curve = sf.outrigger("y ~ x", {"x": x, "y": np.sin(2 * x) + rng.standard_t(3, 2000)}, rng=1)
+    >>> curve.efficiency > 1.3
+    True
+    """
+    reach, seed = _REACH if reach is None else reach, as_seed(rng)
+    if not isinstance(reach, Real) or not float(reach) > 1:
+        raise SemifitError(f"`reach` must be a number above 1; got {reach!r}.")
+    sample = Sample.read(model, data, weights)
+    windows = _windows(sample, degree, bandwidth, kernel)
+
+    def fitted(correction: Correction, pilot: Pilot) -> LocalFit:
+        tuned = _tuned(windows, pilot, correction.variance(pilot)) if bandwidth is None else windows
+        return LocalFit(sample, tuned, bandwidth is None, pilot, correction, min(float(reach), 1e9))
+
+    with one_blas_thread():
+        first = Pilot.of(sample)
+        correction, pilot = correct(sample, first, stream(seed))
+        fit = fitted(correction, pilot)
+        if correction.removable is not None and fit.efficiency < _LEAST_EFFICIENCY:
+            account = "what the score saves, the uncertainty in its scale or shape would cost"
+            fit = fitted(Correction(account, curves=correction.curves), first)
+    return fit
+
+
+def _tuned(windows: Windows, pilot: Pilot, variance: Floats) -> Windows:
+    return replace(windows, bandwidth=choose_bandwidth(windows, pilot.values, variance))
+
+
+def _windows(sample: Sample, degree: Any, bandwidth: Any, kernel: Any) -> Windows:
+    """The options, checked. A bandwidth that is still to be chosen stands at 1."""
+    if not isinstance(degree, Integral) or degree not in range(4):
+        raise SemifitError(f"`degree` must be 0, 1, 2 or 3; got {degree!r}.")
+    if not isinstance(kernel, str) or kernel not in KERNELS:
+        raise SemifitError(
+            f"The kernel {kernel!r} is not supported.{nearest(str(kernel), KERNELS)} "
+            f"The choices are {listed(list(KERNELS))}."
+        )
+    names = [node.label for node in sample.nodes]
+    try:
+        given = [bandwidth[name] for name in names] if isinstance(bandwidth, Mapping) else bandwidth
+        widths = np.broadcast_to(np.asarray(1 if given is None else given, np.float64), len(names))
+    except (KeyError, TypeError, ValueError):
+        widths = np.array([np.nan])
+    if not np.all((widths > 0) & (widths < np.inf)):
+        raise SemifitError(
+            f"`bandwidth` must be a number above 0, or one for each covariate ({listed(names)}); "
+            f"got {bandwidth!r}."
+        )
+    return Windows(sample.x, sample.weights, widths.copy(), int(degree), kernel)

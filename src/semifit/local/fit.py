@@ -1,0 +1,227 @@
+"""A fitted local polynomial, with or without an outrigger."""
+
+import warnings
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from semifit.arrays import Floats
+from semifit.errors import SemifitError, SemifitWarning
+from semifit.local.bandwidth import spaced
+from semifit.local.correction import Correction
+from semifit.local.kernel import Windows
+from semifit.local.pilot import Pilot
+from semifit.local.sample import Sample
+from semifit.plots.effect import Slice
+from semifit.summary import Summary, listed
+from semifit.threads import one_blas_thread
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# A correction of more than this many standard errors is not noise, and fades out.
+_TRUSTED = 3.2
+# A point this share of the range beyond the data has no estimate, whatever the bandwidth.
+_BEYOND = 0.05
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LocalFit:
+    """What `local_polynomial` and `outrigger` give.
+
+    Attributes
+    ----------
+    bandwidth : float, or an array with several covariates
+        The half-width of the kernel's support, in each covariate's units.
+    reach : float or None
+        The outrigger's half-width, in bandwidths.
+    efficiency : float
+        The estimated variance of least squares at this bandwidth, over that of this fit.
+    fittedvalues : array
+        The estimates on the rows in use, in their order.
+    """
+
+    sample: Sample
+    windows: Windows
+    chosen: bool
+    known_pilot: Pilot | None = None
+    correction: Correction | None = None
+    reach: float | None = None
+
+    def __repr__(self) -> str:
+        return f"LocalFit({self.sample.frame.title!r}, {self._method}, bandwidth={self._widths})"
+
+    @property
+    def nobs(self) -> int:
+        return len(self.sample.y)
+
+    @property
+    def degree(self) -> int:
+        return self.windows.degree
+
+    @property
+    def bandwidth(self) -> Any:
+        widths = self.windows.bandwidth
+        return float(widths[0]) if len(widths) == 1 else widths.copy()
+
+    @cached_property
+    def fittedvalues(self) -> Floats:
+        return self.predict()
+
+    @cached_property
+    def efficiency(self) -> float:
+        if self._removable is None:
+            return 1.0
+        points = self.sample.x[spaced(self.nobs, 50)]
+        plain, ours = (fit._variance(points)[0] for fit in (self._least_squares, self))
+        return float(plain.sum() / ours.sum())
+
+    def predict(self, newdata: Any = None) -> Floats:
+        """The estimates on a frame's rows, or on the rows in use.
+
+        They are NaN where a covariate is missing, and with a warning in gaps and outside the data.
+        """
+        points = self._points(newdata)
+        return _warned(self._estimate(points), points)
+
+    def conf_int(self, newdata: Any = None, *, alpha: float = 0.05) -> Floats:
+        """Pointwise intervals, as an array of (lower, upper) rows.
+
+        They cover the true curve as the kernel smooths it, and make no allowance for that bias.
+        """
+        points = self._points(newdata)
+        estimate = _warned(self._estimate(points), points)
+        return np.asarray(estimate[:, None] + np.outer(self._margin(points, alpha), [-1, 1]))
+
+    def summary(self) -> Summary:
+        """The settings, what was learned of the errors and what it gained, as text or HTML."""
+        frame, windows, correction = self.sample.frame, self.windows, self.correction
+        origin = "chosen to minimise the mean squared error" if self.chosen else "as given"
+        model = (
+            ("Model", frame.title),
+            ("Rows", frame.usage),
+            ("Kernel", f"{windows.kernel}, with polynomials of degree {windows.degree}"),
+            ("Bandwidth", f"{self._widths}, {origin}"),
+        )
+        if correction is None:
+            return Summary("Local polynomial regression", (model,))
+        errors = [("Score", f"Least squares was used: {correction.account}.")]
+        if self._removable is not None:
+            errors = [
+                ("Score", f"estimated, with {correction.account}"),
+                ("Reach", f"{self.reach:g} bandwidths"),
+            ]
+        gain = f"{self.efficiency:.2f} times that of least squares at this bandwidth, as estimated"
+        return Summary(
+            "Outrigger local polynomial regression", (model, (*errors, ("Efficiency", gain)))
+        )
+
+    def plot(self, axes: Any = None, alpha: float = 0.05) -> "Figure":
+        """Draw the data, the curve with its band, and for an outrigger least squares and the score.
+
+        With several covariates, each gets a panel in which the others stand at their medians.
+        `axes` are matplotlib axes to draw on, one for each panel. The default is a new figure.
+        """
+        from semifit.plots.local import draw
+
+        sample, slices = self.sample, []
+        middle = np.median(sample.x, axis=0)
+        for j, node in enumerate(sample.nodes):
+            points = np.tile(middle, (200, 1))
+            points[:, j] = np.linspace(sample.x[:, j].min(), sample.x[:, j].max(), 200)
+            offsets = np.delete((sample.x - middle) / self.windows.bandwidth, j, axis=1)
+            near = np.flatnonzero(np.sum(offsets**2, axis=1) <= 1)
+            near = near[spaced(len(near), 5000)] if len(near) else near
+            plain = self._least_squares._estimate(points) if self._removable is not None else None
+            curve = (points[:, j], self._estimate(points), self._margin(points, alpha), plain)
+            slices.append(Slice(node.label, sample.x[near, j], sample.y[near], *curve))
+        scores = self.correction.curves if self.correction else ()
+        return draw(sample.frame.title, sample.frame.response.name, slices, scores, axes)
+
+    @property
+    def _method(self) -> str:
+        return "least squares" if self._removable is None else "outrigger"
+
+    @property
+    def _widths(self) -> str:
+        pairs = zip(self.windows.bandwidth, self.sample.nodes, strict=True)
+        return listed([f"{width:.4g} in {node.label}" for width, node in pairs])
+
+    @property
+    def _removable(self) -> Floats | None:
+        return self.correction.removable if self.correction else None
+
+    @property
+    def _least_squares(self) -> "LocalFit":
+        return replace(self, correction=None)
+
+    @property
+    def _outrigger(self) -> Windows:
+        assert self.reach is not None
+        wide = self.windows.bandwidth * self.reach
+        return replace(self.windows, bandwidth=wide, degree=0, kernel="biweight")
+
+    @cached_property
+    def _noise(self) -> Floats:
+        """Each row's variance, half from a model and half from its own residual."""
+        with one_blas_thread():
+            pilot = self.known_pilot or Pilot.of(self.sample)
+        left = pilot.residuals if self._removable is None else pilot.residuals - self._removable
+        return np.asarray(((self.correction or Correction("")).variance(pilot) + left**2) / 2)
+
+    def _points(self, newdata: Any) -> Floats:
+        if newdata is None:
+            return self.sample.x[np.argsort(self.sample.order)]
+        return self.sample.points(newdata)
+
+    def _apply(
+        self, windows: Windows, points: Floats, linear: list[Any], squared: list[Any]
+    ) -> Floats:
+        """`Windows.apply` with a row for each vector, and NaN outside the data."""
+        low, high = self.sample.x.min(axis=0), self.sample.x.max(axis=0)
+        inside = np.all(np.abs(points - (low + high) / 2) <= (0.5 + _BEYOND) * (high - low), axis=1)
+        result = np.full((len(points), len(linear) + len(squared)), np.nan)
+        vectors = (np.reshape(each, (-1, self.nobs)).T for each in (linear, squared))
+        with one_blas_thread():
+            result[inside] = windows.apply(points[inside], *vectors)
+        return result.T
+
+    def _estimate(self, points: Floats) -> Floats:
+        """Least squares, less the window's fit of u, plus the outrigger's mean of u."""
+        y, u = self.sample.y, self._removable
+        if u is None:
+            return np.asarray(y.mean() + self._apply(self.windows, points, [y - y.mean()], [])[0])
+        plain, near, variance = self._apply(self.windows, points, [y - y.mean(), u], [u**2])
+        step = near - self._apply(self._outrigger, points, [u], [])[0]
+        trust = np.minimum(_TRUSTED * np.sqrt(variance) / (np.abs(step) + 1e-100), 1) ** 4
+        return np.asarray(y.mean() + plain - trust * step)
+
+    def _variance(self, points: Floats) -> tuple[Floats, Floats]:
+        """That of the estimate, and the window's effective number of rows."""
+        u, ones = self._removable, np.ones(self.nobs)
+        doubt = ones * (self.correction.doubt if self.correction else 0)
+        extra, variance, squares = self._apply(self.windows, points, [doubt], [self._noise, ones])
+        if u is not None:
+            variance += np.maximum(extra, 0) + self._apply(self._outrigger, points, [], [u**2])[0]
+        return variance, 1 / squares
+
+    def _margin(self, points: Floats, alpha: float) -> Floats:
+        if not 0 < alpha < 1:
+            raise SemifitError(f"`alpha` must lie between 0 and 1; got {alpha!r}.")
+        variance, rows = self._variance(points)
+        freedom = np.minimum(8 * np.maximum(rows, 1), self.nobs - 2)
+        return np.asarray(np.sqrt(variance) * stdtrit(freedom, 1 - alpha / 2))
+
+
+def _warned(estimate: Floats, points: Floats) -> Floats:
+    if empty := np.count_nonzero(np.isnan(estimate) & ~np.isnan(points).any(axis=1)):
+        warnings.warn(
+            f"No estimate at {empty:,} of the {len(points):,} points: they lie outside the data, "
+            "or have no row within the bandwidth. They are NaN.",
+            SemifitWarning,
+            stacklevel=3,
+        )
+    return estimate

@@ -1,0 +1,78 @@
+"""The rows of a local regression, read from a formula or a function class and sorted."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from semifit.arrays import Floats, Ints
+from semifit.classes.gam import GamFit
+from semifit.classes.spline_class import SplineClass
+from semifit.errors import DataError, FormulaError
+from semifit.formula.evaluate import Evaluator
+from semifit.formula.frame import ModelFrame
+from semifit.formula.syntax import Node, variable
+from semifit.models import read_model
+from semifit.summary import listed
+
+_MOST_COVARIATES, _LEAST_ROWS = 4, 5
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Row i is row `order[i]` of those in use. `pilot` is the user's model, if smooth."""
+
+    frame: ModelFrame
+    nodes: tuple[Node, ...]
+    order: Ints
+    x: Floats
+    y: Floats
+    weights: Floats
+    pilot: SplineClass | GamFit | None
+
+    @classmethod
+    def read(cls, model: Any, data: Any, weights: Any) -> "Sample":
+        compiled = read_model(model, data, None, weights=weights).compile()
+        frame = compiled.frame
+        if frame.terms.offsets or frame.source.offset is not None:
+            raise FormulaError("A local fit takes no offset. Take it out of the response first.")
+        written = frame.terms.variables if not frame.smooths else map(variable, frame.predictors)
+        nodes = tuple(dict.fromkeys(written))
+        if not 1 <= len(nodes) <= _MOST_COVARIATES:
+            named = f" ({listed([node.label for node in nodes])})" if nodes else ""
+            raise FormulaError(
+                f"A local fit takes 1 to {_MOST_COVARIATES} covariates; "
+                f"there are {len(nodes)}{named}."
+            )
+        x, y = _covariates(nodes, frame.evaluator), frame.response.y
+        if frame.n < _LEAST_ROWS:
+            raise DataError(
+                f"Too few rows: there are {frame.n}, and a local fit needs {_LEAST_ROWS}."
+            )
+        for node, column in zip(nodes, x.T, strict=True):
+            if np.ptp(column) == 0:
+                raise DataError(f"`{node.label}` is constant, so there is nothing to smooth over.")
+        order = np.argsort(x[:, 0], kind="stable")
+        fitted = isinstance(model, GamFit) and data is None
+        pilot = (model if fitted else compiled) if frame.smooths else None
+        return cls(
+            frame,
+            nodes,
+            order,
+            x[order],
+            y[order],
+            frame.weights[order] / frame.weights.mean(),
+            pilot,
+        )
+
+    def points(self, newdata: Any) -> Floats:
+        """The covariates on a frame's rows, with NaN where one is missing."""
+        evaluator, _, complete = self.frame.on(newdata, with_offset=False)
+        points = np.full((len(complete), len(self.nodes)), np.nan)
+        if complete.any():
+            points[complete] = _covariates(self.nodes, evaluator)
+        return points
+
+
+def _covariates(nodes: tuple[Node, ...], evaluator: Evaluator) -> Floats:
+    return np.column_stack([evaluator.numbers(node) for node in nodes])
