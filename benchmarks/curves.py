@@ -96,6 +96,17 @@ HARD = {
     "skewed in one stretch": _blend("t3", "skewed", 1, lambda x: np.abs(x - 1) > 0.3),
     "uniform": Curve(lambda r, x, m: m + r.uniform(-2, 2, len(x))),
     "exponential": Curve(lambda r, x, m: m + r.exponential(size=len(x)) - 1),
+    "lognormal": Curve(lambda r, x, m: m + r.lognormal(size=len(x)) - np.exp(0.5)),
+    "multiplicative": Curve(
+        lambda r, x, m: m * r.lognormal(-0.32, 0.8, len(x)), mean=lambda x: np.exp(sine(x))
+    ),
+    "mixture weights vary": Curve(
+        lambda r, x, m: 4.0 * (r.random(len(x)) < m / 4) + r.normal(0, 0.5, len(x)),
+        mean=lambda x: 2 + 1.2 * np.sin(2 * x[:, 0]),
+    ),
+    "rare events": Curve(
+        lambda r, x, m: r.binomial(1, m), n=500, bandwidth=0.5, mean=lambda x: expit(x[:, 0] - 3)
+    ),
     "t3, narrow spike": additive(
         "t3", bandwidth=0.05, mean=lambda x: 4 * np.exp(-(((x[:, 0] - 0.5) / 0.05) ** 2))
     ),

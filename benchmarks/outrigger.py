@@ -19,7 +19,7 @@ def with_score(fit: sf.LocalFit, score) -> sf.LocalFit:
     """The same estimator, given a score."""
     errors = fit.known_pilot.residuals
     slope = np.mean(score(errors + 1e-4) - score(errors - 1e-4)) / 2e-4
-    return replace(fit, correction=Correction("given", errors - score(errors) / slope))
+    return replace(fit, correction=Correction("given", errors - score(errors) / slope), reach=200.0)
 
 
 def grid(curve: Curve) -> Array:

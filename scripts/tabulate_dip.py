@@ -18,8 +18,8 @@ BETAS, DEGREES = (1, 1.1, 1.25, 1.5, 2, 3, 6), (np.inf, 6, 3, 2, 1.3, 1)
 SCORES = np.linspace(-3.5, 3.5, 29)
 LEVELS = ndtr(SCORES)
 # A shape measure is read as the law that has it at a given quantile. A higher one errs towards flat
-# laws, whose dips are larger. These are for the curvature, usually and cautiously, and the tail.
-READ_AT = (0.35, 0.7, 0.7)
+# laws, whose dips are larger. These are for the curvature, the tail and the shoulders.
+READ_AT = (0.35, 0.7, 0.45)
 
 
 def cell(n: int, law: int) -> np.ndarray:
@@ -34,8 +34,8 @@ def cell(n: int, law: int) -> np.ndarray:
             samples = rng.standard_t(degrees, (rows, n))
         samples.sort(axis=1)
         dips += [dipstat(sample, sort_x=False) for sample in samples]
-        measures.append([shape.curvature(samples), shape.tail(samples)])
-    readings = map(np.quantile, np.hstack(measures)[[0, 0, 1]], READ_AT)
+        measures.append([measure(samples) for measure in shape.MEASURES])
+    readings = map(np.quantile, np.hstack(measures), READ_AT)
     return np.log([*np.quantile(dips, LEVELS), *readings])
 
 
@@ -45,7 +45,8 @@ if __name__ == "__main__":
     table = np.reshape(cells, (len(SIZES), len(laws), -1)).astype(np.float32)
     # In small samples a kernel estimate cannot tell flat laws apart. Space their readings out, so
     # that a lower one always means a flatter law.
+    gaps = np.array([0.01, 0.01, 0.001])
     for law in reversed(laws[:-1]):
-        table[:, law, -3:] = np.minimum(table[:, law, -3:], table[:, law + 1, -3:] - 0.01)
+        table[:, law, -3:] = np.minimum(table[:, law, -3:], table[:, law + 1, -3:] - gaps)
     path = Path(shape.__file__).with_name("dip_table.npz")
     np.savez(path, sizes=SIZES, scores=SCORES, log_dips=table[..., :-3], log_shapes=table[..., -3:])

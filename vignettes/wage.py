@@ -20,8 +20,9 @@ result.plot().savefig("wage.png", dpi=110)
 print("The plot is in wage.png.\n")
 
 # %% [markdown]
-# It is rejected. Perhaps wages rise with age differently at each level of education.
+# It is rejected. `explain()` points to a curve in age for each level of education.
 
 # %%
+print(result.explain().head(3), "\n")
 repaired = sf.gof_test("wage ~ year + education + s(age, by=education)", wage, rng=1)
 print(repaired.summary())

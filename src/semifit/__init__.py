@@ -20,7 +20,7 @@ from semifit.multivariate.unimodality import unimodality_test
 from semifit.randomised.api import multisplit
 from semifit.randomised.result import MultisplitResult
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "ConvexLoss",
     "DataError",

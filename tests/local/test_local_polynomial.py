@@ -142,3 +142,30 @@ def test_a_transform_is_the_covariate_and_results_can_be_shown(method):
 def test_refusals(formula, options, message):
     with pytest.raises(sf.SemifitError, match=message):
         sf.outrigger(formula, additive("t3", n=60).draw(0).assign(g="a", k=1), **options)
+
+
+@pytest.mark.parametrize("method", BOTH)
+def test_far_values_do_not_spoil_the_rest(method):
+    data, at = additive("t3", n=600).draw(0), {"x": [-1.5]}
+    clean, far = method("y ~ x", data), data.index == data.x.idxmax()
+    assert (
+        method("y ~ x", data.assign(x=data.x.mask(far, 999_999))).bandwidth < 2.5 * clean.bandwidth
+    )
+    spoiled = method("y ~ x", data.assign(y=data.y.mask(far, 9999)), bandwidth=clean.bandwidth)
+    np.testing.assert_allclose(spoiled.conf_int(at), clean.conf_int(at), atol=0.15)
+
+
+def test_bandwidth_for_distant_clusters():
+    u, noise = np.random.default_rng(0).random((2, 1000))
+    data = {"x": u + 1000 * (np.arange(1000) % 2), "y": np.sin(12 * u) + noise}
+    assert sf.local_polynomial("y ~ x", data).bandwidth < 0.2
+
+
+def test_other_spellings_of_responses_and_bandwidths():
+    data = additive("normal", n=300).draw(0).eval("k = 1 * (y > 0)").assign(z=np.arange(300) % 7)
+    data = data.assign(said=np.where(data.k, "yes", "no"), day=pd.to_datetime(data.x, unit="D"))
+    expected = sf.local_polynomial("k ~ x + z", data, bandwidth=[0.5, 3]).fittedvalues
+    for response in ("said", "cbind(k, 1 - k)"):
+        fit = sf.outrigger(f"{response} ~ x + z", data, bandwidth=pd.Series({"z": 3, "x": 0.5}))
+        np.testing.assert_allclose(fit.fittedvalues, expected)
+    assert sf.local_polynomial("y ~ day", data, bandwidth=np.timedelta64(12, "h")).bandwidth == 0.5

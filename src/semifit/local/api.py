@@ -6,21 +6,23 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from semifit.aggregation.sampling import as_seed, stream
-from semifit.arrays import Floats
 from semifit.errors import SemifitError, nearest
 from semifit.local.bandwidth import choose_bandwidth
 from semifit.local.correction import Correction, correct
 from semifit.local.fit import LocalFit
 from semifit.local.kernel import KERNELS, Windows
-from semifit.local.pilot import Pilot, noise_variance
+from semifit.local.pilot import Pilot
 from semifit.local.sample import Sample
+from semifit.local.tempering import temper
 from semifit.summary import listed
 from semifit.threads import one_blas_thread
 
-_REACH = 200.0
-_LEAST_EFFICIENCY = 1.05
+_REACHES = (200.0, 10.0, 4.0)
+# The estimated gain must reach this. It is less sure when the errors' law changes with x.
+_LEAST_EFFICIENCY, _LEAST_IF_CHANGING = 1.05, 1.2
 
 
 def local_polynomial(
@@ -66,17 +68,9 @@ def local_polynomial(
     [0.25, 1.0]
     """
     sample = Sample.read(model, data, weights)
-    windows = _windows(sample, degree, bandwidth, kernel)
-    if bandwidth is not None:
-        return LocalFit(sample, windows, chosen=False)
+    fit = LocalFit(sample, _windows(sample, degree, bandwidth, kernel), bandwidth is None)
     with one_blas_thread():
-        pilot = Pilot.of(sample)
-        return LocalFit(
-            sample,
-            _tuned(windows, pilot, noise_variance(pilot.residuals, pilot.spread)),
-            True,
-            pilot,
-        )
+        return _tuned(fit, Pilot.of(sample), None) if fit.chosen else fit
 
 
 def outrigger(
@@ -100,8 +94,9 @@ def outrigger(
     ----------
     model, data, degree, bandwidth, kernel, weights
         As for `local_polynomial`. The default bandwidth allows for the lower variance.
-    reach : number above 1, default 200
-        The half-width, in bandwidths, of the wider window that cancels the score's bias.
+    reach : number above 1, optional
+        The half-width, in bandwidths, of the wider window that cancels the score's bias. By
+        default it is 200, or 10 or 4 if the data show that bias to change with x.
     rng : int or numpy.random.Generator, optional
         Seeds the folds on which the score is cross-fitted.
 
@@ -123,28 +118,38 @@ def outrigger(
     >>> curve.efficiency > 1.3
     True
     """
-    reach, seed = _REACH if reach is None else reach, as_seed(rng)
-    if not isinstance(reach, Real) or not float(reach) > 1:
+    if reach is not None and not (isinstance(reach, Real) and float(reach) > 1):
         raise SemifitError(f"`reach` must be a number above 1; got {reach!r}.")
-    sample = Sample.read(model, data, weights)
-    windows = _windows(sample, degree, bandwidth, kernel)
-
-    def fitted(correction: Correction, pilot: Pilot) -> LocalFit:
-        tuned = _tuned(windows, pilot, correction.variance(pilot)) if bandwidth is None else windows
-        return LocalFit(sample, tuned, bandwidth is None, pilot, correction, min(float(reach), 1e9))
-
+    reaches = _REACHES if reach is None else (min(float(reach), 1e9),)
+    seed, sample = as_seed(rng), Sample.read(model, data, weights)
+    given = LocalFit(sample, _windows(sample, degree, bandwidth, kernel), bandwidth is None)
     with one_blas_thread():
         first = Pilot.of(sample)
         correction, pilot = correct(sample, first, stream(seed))
-        fit = fitted(correction, pilot)
-        if correction.removable is not None and fit.efficiency < _LEAST_EFFICIENCY:
-            account = "what the score saves, the uncertainty in its scale or shape would cost"
-            fit = fitted(Correction(account, curves=correction.curves), first)
-    return fit
+        if correction.removable is not None:
+            fit = _tuned(given, pilot, correction)
+            # The bandwidth and the share of the step that is taken depend on each other.
+            for last in (not given.chosen, True):
+                tempered, reach = temper(correction, fit.windows, pilot.spread, reaches)
+                if last or np.all(tempered.removable == correction.removable):
+                    break
+                fit = _tuned(given, pilot, tempered)
+            fit = replace(fit, correction=tempered, reach=reach)
+            if fit.efficiency >= (_LEAST_IF_CHANGING if tempered.changing else _LEAST_EFFICIENCY):
+                return fit
+            account = "the errors' law changes with x too much for a score to gain"
+            correction = Correction(account, curves=correction.curves)
+        return _tuned(given, first, correction)
 
 
-def _tuned(windows: Windows, pilot: Pilot, variance: Floats) -> Windows:
-    return replace(windows, bandwidth=choose_bandwidth(windows, pilot.values, variance))
+def _tuned(fit: LocalFit, pilot: Pilot, correction: Correction | None) -> LocalFit:
+    """The fit with its pilot and correction, and a bandwidth for them if it is to be chosen."""
+    windows = fit.windows
+    if fit.chosen:
+        variance = (correction or Correction("")).variance(pilot)
+        widths = choose_bandwidth(windows, pilot.values, variance, fit.sample.scales)
+        windows = replace(windows, bandwidth=widths)
+    return replace(fit, windows=windows, known_pilot=pilot, correction=correction)
 
 
 def _windows(sample: Sample, degree: Any, bandwidth: Any, kernel: Any) -> Windows:
@@ -158,7 +163,10 @@ def _windows(sample: Sample, degree: Any, bandwidth: Any, kernel: Any) -> Window
         )
     names = [node.label for node in sample.nodes]
     try:
-        given = [bandwidth[name] for name in names] if isinstance(bandwidth, Mapping) else bandwidth
+        by_name = isinstance(bandwidth, Mapping | pd.Series)
+        given = [bandwidth[name] for name in names] if by_name else bandwidth
+        if (durations := pd.Series(np.ravel(given))).dtype.kind == "m":
+            given = durations / pd.Timedelta(days=1)
         widths = np.broadcast_to(np.asarray(1 if given is None else given, np.float64), len(names))
     except (KeyError, TypeError, ValueError):
         widths = np.array([np.nan])

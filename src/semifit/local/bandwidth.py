@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from semifit.arrays import Floats, Ints
 from semifit.local.kernel import Windows
@@ -10,8 +11,8 @@ from semifit.local.kernel import Windows
 _POINTS, _STEP = 100, 1.4
 
 
-def choose_bandwidth(windows: Windows, pilot: Floats, variance: Floats) -> Floats:
-    """`variance` is that of each row's noise. Covariates move together, then one at a time."""
+def choose_bandwidth(windows: Windows, pilot: Floats, variance: Floats, scales: Floats) -> Floats:
+    """`variance` is each row's. Bandwidths move together in `scales`, then one at a time."""
     (n, d), x = windows.x.shape, windows.x
     rows = spaced(n, int(np.clip(n / 10, 3000, 20_000)))
     at = rows[spaced(len(rows), _POINTS * min(d, 2))]
@@ -24,11 +25,11 @@ def choose_bandwidth(windows: Windows, pilot: Floats, variance: Floats) -> Float
         errors = (smoothed + pilot.mean() - pilot[at]) ** 2 + spread
         return float(np.average(errors, weights=windows.weights[at]))
 
-    scale = np.abs(x - np.median(x, axis=0)).mean(axis=0)
-    least = np.array([np.median(np.diff(np.unique(column))) for column in x.T]) * (
-        0.55 * (windows.degree + 1)
-    )
-    trials, risks = [2 * scale * (10 / len(rows)) ** (1 / d)], []
+    # The search starts where a window holds a handful of rows, and at least `degree` + 1 values.
+    distances = KDTree(x[rows] / scales).query(x[at] / scales, [min(6, len(rows))])[0]
+    gaps = np.array([np.median(np.diff(np.unique(column))) for column in x.T])
+    least = 0.55 * (windows.degree + 1) * gaps
+    trials, risks = [scales * np.median(distances)], []
     while True:
         trials[-1] = np.maximum(trials[-1], least)
         risks.append(risk(trials[-1]))

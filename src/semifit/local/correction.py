@@ -5,23 +5,29 @@ from dataclasses import dataclass
 import numpy as np
 
 from semifit.arrays import Floats, Ints, number_rows
-from semifit.local.pilot import Pilot, noise_variance, trend
+from semifit.local.pilot import Pilot, noise_variance
 from semifit.local.sample import Sample
 from semifit.local.score import FOLDS, Score, regions
+from semifit.local.trend import trend
 from semifit.plots.effect import ScoreCurve
 from semifit.ties import spikes
 
 _LEAST_ROWS = 50
 # Rounding is coarse when its step passes this share of the errors' median size.
 _COARSE = 0.4
+# Past this slope of u's mean in the log scale, an error in the scale biases the curve.
+_LOPSIDED = 0.15
+# No score is fitted when one row has this share of the squared residuals.
+_DOMINANT = 0.8
 
 
 @dataclass(frozen=True)
 class Correction:
-    """`removable` is u = e - psi(e) / E psi', made to have mean zero given x.
+    """`removable` is u = e - psi(e) / E psi', with mean zero in each of the `parts`.
 
     A shift of the errors e leaves the mean of u unchanged, so taking u from the response removes
-    noise and keeps the signal. `doubt` is the variance of the mean that u may still have.
+    noise and keeps the signal. `doubt` is the variance of the mean that u may still have,
+    and `drift` any clear trend in that mean. The errors' law may be `changing` with x.
     If `removable` is None, the fit is least squares, and `account` says why.
     """
 
@@ -30,6 +36,8 @@ class Correction:
     doubt: Floats | float = 0.0
     curves: tuple[ScoreCurve, ...] = ()
     parts: tuple[Ints, ...] = ()
+    drift: Floats | float = 0.0
+    changing: bool = False
 
     def variance(self, pilot: Pilot) -> Floats:
         """That of the noise which is left in each row. It has its own level in each region."""
@@ -47,6 +55,8 @@ def correct(sample: Sample, pilot: Pilot, rng: np.random.Generator) -> tuple[Cor
         return Correction(f"a score needs at least {_LEAST_ROWS} rows"), pilot
     if np.median(np.abs(pilot.residuals)) < 1e-7 * sample.y.std():
         return Correction("the pilot leaves no errors"), pilot
+    if np.max(squares := pilot.residuals**2) > _DOMINANT * squares.sum():
+        return Correction("one outlier outweighs all the other rows"), pilot
     size = np.median(np.abs(pilot.residuals / pilot.spread)) * np.quantile(pilot.spread, 0.1)
     step, obstacle = _ties(sample.y, size)
     if obstacle:
@@ -57,7 +67,7 @@ def correct(sample: Sample, pilot: Pilot, rng: np.random.Generator) -> tuple[Cor
     copies = number_rows([*sample.x.T, sample.y], n)
     folds = (rng.permutation(copies.max() + 1) % FOLDS)[copies]
     correction = _learn(sample, pilot, jitter, folds)
-    if correction.removable is None or sample.pilot is not None:
+    if correction.removable is None or sample.pilot is not None or np.any(correction.drift):
         return correction, pilot
     better = pilot.refitted(sample, correction.removable)
     correction = _learn(sample, better, jitter, folds)
@@ -68,7 +78,7 @@ def _learn(sample: Sample, pilot: Pilot, jitter: Floats, folds: Ints) -> Correct
     n, unit = len(folds), np.sqrt(noise_variance(pilot.residuals, pilot.spread))
     errors, weights = (pilot.residuals + jitter) / unit, sample.weights * unit
     removable, doubt, curves = np.zeros(n), np.zeros(n), []
-    parts = regions(sample.x, errors, folds)
+    parts, lopsided = regions(sample.x, errors, folds), 0.0
     for rows in parts:
         score = Score.fit(errors[rows], folds[rows])
         curves.append(ScoreCurve(score.grid, -score.values.mean(axis=0)))
@@ -76,6 +86,7 @@ def _learn(sample: Sample, pilot: Pilot, jitter: Floats, folds: Ints) -> Correct
             wobble = np.sqrt(np.mean(pilot.variance[rows] / unit[rows] ** 2))
             u, by_shift, by_scale = _removable(score, errors[rows], folds[rows], wobble)
             removable[rows] = u - np.average(u, weights=weights[rows])
+            lopsided = max(lopsided, abs(by_scale))
             # Each region has had its own mean taken off, where one for all rows would do.
             doubt[rows] = (
                 u.var() * (1 / len(rows) - 1 / n) + by_scale**2 * pilot.spread_variance[rows]
@@ -85,13 +96,16 @@ def _learn(sample: Sample, pilot: Pilot, jitter: Floats, folds: Ints) -> Correct
         account = "no score did clearly better than the Gaussian on held-out rows"
         return Correction(account, curves=tuple(curves))
     drift = trend(sample.x, removable, np.ones(n))
-    kept = drift.credible(removable, np.ones(n))
-    removable -= kept * drift.values
-    doubt = np.maximum(doubt, kept * drift.leverage * removable.var())
+    varies = bool(pilot.spread_variance.any())
     shape = "one shape" if len(parts) == 1 else f"a shape for each of {len(parts)} regions"
-    scale = "one scale" if np.ptp(unit) < 1e-9 * unit[0] else "a scale that varies"
     return Correction(
-        f"{shape} and {scale}", unit * removable, unit**2 * doubt, tuple(curves), tuple(parts)
+        account=f"{shape} and {'a scale that varies' if varies else 'one scale'}",
+        removable=unit * removable,
+        doubt=unit**2 * doubt,
+        curves=tuple(curves),
+        parts=tuple(parts),
+        drift=unit * drift.values * drift.credible(removable, np.ones(n)),
+        changing=len(parts) > 1 or (varies and lopsided > _LOPSIDED),
     )
 
 
@@ -108,7 +122,7 @@ def _removable(
     u -= u.mean()
     share = float(np.clip(errors @ u / (u @ u + 1e-300), 0, 1))
     some = slice(None, None, len(u) // 50_000 + 1)
-    shifts = wobble * np.array([-1.65, -0.7, -0.2, 0.2, 0.7, 1.65])
+    shifts = wobble * np.array([-2.2, -0.9, -0.3, 0.3, 0.9, 2.2])
     means = [np.mean(s - score(errors[some] + s, folds[some])[0] / information) for s in shifts]
     by_scale = np.mean(errors * (1 - slopes / information))
     return share * u, share**2 * float(np.var(means)), share * float(by_scale)

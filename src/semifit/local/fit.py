@@ -3,6 +3,7 @@
 import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from semifit.local.correction import Correction
 from semifit.local.kernel import Windows
 from semifit.local.pilot import Pilot
 from semifit.local.sample import Sample
+from semifit.local.tempering import outrigger_of
 from semifit.plots.effect import Slice
 from semifit.summary import Summary, listed
 from semifit.threads import one_blas_thread
@@ -161,8 +163,7 @@ class LocalFit:
     @property
     def _outrigger(self) -> Windows:
         assert self.reach is not None
-        wide = self.windows.bandwidth * self.reach
-        return replace(self.windows, bandwidth=wide, degree=0, kernel="biweight")
+        return outrigger_of(self.windows, self.reach)
 
     @cached_property
     def _noise(self) -> Floats:
@@ -209,7 +210,7 @@ class LocalFit:
         return variance, 1 / squares
 
     def _margin(self, points: Floats, alpha: float) -> Floats:
-        if not 0 < alpha < 1:
+        if not isinstance(alpha, Real) or not 0 < alpha < 1:
             raise SemifitError(f"`alpha` must lie between 0 and 1; got {alpha!r}.")
         variance, rows = self._variance(points)
         freedom = np.minimum(8 * np.maximum(rows, 1), self.nobs - 2)

@@ -106,7 +106,7 @@ def _apply(
                 offset = (x[i, j] - points[p, j]) / bandwidth[j]
                 basis[1 + j, m] = offset
                 distance += offset * offset
-            if distance < 1 or (outer == 0 and distance <= 1):
+            if distance < 1 or (outer == 0 and distance <= 1 + 1e-9):
                 if inner != 2:
                     distance = np.sqrt(distance) * (distance if inner == 3 else 1.0)
                 value = weights[i]

@@ -1,40 +1,19 @@
-"""Flexible fits over the covariates: the pilot, and the errors' spread."""
+"""The pilot: a first fit of the curve, its residuals, and how their size varies."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from semifit.arrays import Floats
 from semifit.classes.gam import GamFit
-from semifit.classes.growth import OpenFit
-from semifit.classes.learning import learn
 from semifit.classes.robust import leverages
 from semifit.families.convex import Convex
-from semifit.families.family import Family
 from semifit.local.sample import Sample
-from semifit.models import function_class
-from semifit.splines.irls import Loss
+from semifit.local.trend import MOST_LEVERAGE, Trend, trend
 
-# With one covariate, more than twice this many rows are averaged into this many bins.
-_BINS = 1500
-# With several, no more than this many rows are fitted.
-_MOST_ROWS = 30_000
-_MOST_LEVERAGE = 0.8
-
-
-@dataclass(frozen=True)
-class Trend:
-    """A fit's values and each row's leverage."""
-
-    values: Floats
-    leverage: Floats
-
-    def credible(self, target: Floats, weights: Floats) -> float:
-        """The share to keep of the fit's departure from a constant: 0 unless it stands out."""
-        centre = np.average(target, weights=weights)
-        explained = weights @ ((self.values - centre) * (target - centre))
-        noise = np.mean(weights * (target - self.values) ** 2)
-        return float(max(1 - (self.leverage.sum() + 3) * noise / max(float(explained), 1e-300), 0))
+# The pilot sees responses up to this many times their 1% to 99% range beyond it.
+_WILD = 3.0
 
 
 @dataclass(frozen=True)
@@ -52,92 +31,74 @@ class Pilot:
 
     @classmethod
     def of(cls, sample: Sample) -> "Pilot":
-        fit = trend(sample.x, sample.y, sample.weights) if sample.pilot is None else _given(sample)
-        return cls._from(fit, sample, 0.0)
+        low, high = np.quantile(sample.y, [0.01, 0.99])
+        reach = _WILD * (high - low) or np.inf
+        y = sample.y.clip(low - reach, high + reach)
+        fit = trend(sample.x, y, sample.weights) if sample.pilot is None else _given(sample, y)
+        residuals = sample.y - y + (y - fit.values) / (1 - fit.leverage)
+        spread = _spread(sample, residuals)
+        return cls(fit.values, residuals, _variance(fit, residuals, spread[0]), *spread)
 
     def refitted(self, sample: Sample, removed: Floats) -> "Pilot":
         """The fit to a less noisy response, weighted by its precision."""
-        precision = self.spread**-2.0
-        return self._from(
-            trend(sample.x, sample.y - removed, precision / precision.mean()), sample, removed
-        )
-
-    @classmethod
-    def _from(cls, fit: Trend, sample: Sample, removed: Floats | float) -> "Pilot":
-        left = (sample.y - removed - fit.values) / (1 - fit.leverage)
-        spread, spread_variance = _spread(sample.x, left + removed, sample.weights)
-        variance = noise_variance(left, spread) * np.maximum(fit.leverage, 0.1 / len(left))
-        return cls(fit.values, left + removed, variance, spread, spread_variance)
-
-
-def trend(x: Floats, target: Floats, weights: Floats, positive: bool = False) -> Trend:
-    """The fit of an `ml()` term in `x`, which is sorted. A `positive` target gets the log link."""
-    n, d = x.shape
-    if np.ptp(target) == 0:
-        return Trend(target, np.zeros(n))
-    if d == 1 and n > 2 * _BINS:
-        # Half the edges follow the rows and half the range, so that a long tail keeps its detail.
-        edges = np.union1d(x[:: 2 * n // _BINS, 0], np.linspace(x[0, 0], x[-1, 0], _BINS // 2))
-        starts = np.unique(np.searchsorted(x[:, 0], edges))
-        if len(starts) > 50:
-            mass = np.add.reduceat(weights, starts)
-            centres, means = (
-                np.add.reduceat(weights * v, starts) / mass for v in (x[:, 0], target)
-            )
-            binned = trend(centres[:, None], means, mass, positive)
-            share = np.repeat(binned.leverage / mass, np.diff(starts, append=n)) * weights
-            return Trend(np.interp(x[:, 0], centres, binned.values), share)
-    rows = np.arange(n) if n <= _MOST_ROWS else np.random.default_rng(0).permutation(n)[:_MOST_ROWS]
-    columns = {f"x{j}": column for j, column in enumerate(x[rows].T)}
-    space = function_class(
-        f"y ~ ml({', '.join(columns)})", columns | {"y": np.arange(len(rows))}
-    ).space
-    family = Family("poisson", "log", quasi=True) if positive else Family("gaussian", "identity")
-    fit = learn(space, Loss(family, target[rows], weights[rows], np.zeros(len(rows)), None))
-    leverage = np.zeros(n)
-    leverage[rows] = leverages(fit.space.design, fit.solution, fit.local)
-    return Trend(
-        fit.local.mean if n == len(rows) else _predict(fit, x), leverage.clip(0, _MOST_LEVERAGE)
-    )
-
-
-def _predict(fit: OpenFit, x: Floats) -> Floats:
-    parts = []
-    for block in np.array_split(x, len(x) // _MOST_ROWS + 1):
-        evaluator = fit.space.frame.on({f"x{j}": c for j, c in enumerate(block.T)}, False)[0]
-        parts.append(fit.space.matrix(evaluator) @ fit.solution.coefficients)
-    return fit.loss.family.mean(np.concatenate(parts))
-
-
-def _given(sample: Sample) -> Trend:
-    assert sample.pilot is not None
-    fit = sample.pilot if isinstance(sample.pilot, GamFit) else sample.pilot.fit()
-    leverage = np.full(fit.nobs, fit.edf / fit.nobs)
-    if not isinstance(fit.family, Convex):
-        leverage = leverages(fit.space.design, fit.solution, fit.loss.at(fit.predict(link=True)))
-    return Trend(fit.fittedvalues[sample.order], leverage[sample.order].clip(0, _MOST_LEVERAGE))
-
-
-def _spread(x: Floats, residuals: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """A power of the weight, since weights may or may not be precisions, times a trend in x."""
-    if not residuals.any():
-        return np.ones(len(x)), np.zeros(len(x))
-    size = np.sqrt(np.abs(residuals) / np.abs(residuals).mean())
-    size, logs = (
-        np.minimum(size, np.quantile(size, 0.999)),
-        np.log(weights) - np.log(weights).mean(),
-    )
-    power = np.clip(logs @ size / size.mean() / (logs @ logs + 1e-9), -0.25, 0)
-    size /= np.exp(power * logs)
-    ones = np.ones(len(x))
-    fit = trend(x, size, ones, positive=True)
-    kept = fit.credible(size, ones)
-    left_out = (fit.values - fit.leverage * size) / (1 - fit.leverage)
-    relative = (left_out / size.mean()).clip(0.03) ** (kept > 0)
-    variance = 4 * fit.leverage * np.var(size / fit.values) * (kept > 0)
-    return (relative * np.exp(power * logs)) ** 2, variance
+        precision, y = self.spread**-2.0, sample.y - removed
+        fit = trend(sample.x, y, precision / precision.mean())
+        left = (y - fit.values) / (1 - fit.leverage)
+        variance = _variance(fit, left, self.spread)
+        return Pilot(fit.values, left + removed, variance, self.spread, self.spread_variance)
 
 
 def noise_variance(residuals: Floats, spread: Floats) -> Floats:
-    """Each row's variance, taken to follow the square of the spread."""
-    return np.asarray(spread**2 * np.mean((residuals / spread) ** 2))
+    """Each row's variance, taken to follow the square of the spread. No one row sets its level."""
+    squares = (residuals / spread) ** 2
+    usual = squares[squares <= np.quantile(squares, 0.99)].sum() or np.inf
+    return np.asarray(spread**2 * np.minimum(squares, 0.5 * usual).mean())
+
+
+def _variance(fit: Trend, residuals: Floats, spread: Floats) -> Floats:
+    return noise_variance(residuals, spread) * np.maximum(fit.leverage, 0.1 / len(spread))
+
+
+def _given(sample: Sample, y: Floats) -> Trend:
+    """The user's fit, and any clear trend that it leaves."""
+    assert sample.pilot is not None
+    fit = sample.pilot if isinstance(sample.pilot, GamFit) else sample.pilot.fit()
+    values, leverage = fit.fittedvalues[sample.order], np.full(fit.nobs, fit.edf / fit.nobs)
+    if not isinstance(fit.family, Convex):
+        local = fit.loss.at(fit.predict(link=True))
+        leverage = leverages(fit.space.design, fit.solution, local)[sample.order]
+    rest = trend(sample.x, y - values, sample.weights)
+    if isinstance(fit.family, Convex) or rest.credible(y - values, sample.weights):
+        values, leverage = values + rest.values, np.maximum(leverage, rest.leverage)
+    return Trend(values, leverage.clip(0, MOST_LEVERAGE))
+
+
+def _spread(sample: Sample, residuals: Floats) -> tuple[Floats, Floats]:
+    """A power of the weight, since weights may or may not be precisions, times a trend in x.
+
+    The trend is that of differences between neighbours, which the pilot's own error does not move.
+    """
+    (n, d), logs = sample.x.shape, np.log(sample.weights) - np.log(sample.weights).mean()
+    size = np.sqrt(np.abs(residuals))
+    slope = logs @ size / (size.mean() + 1e-300) / (logs @ logs + 1e-9)
+    by_weight = np.exp(2 * np.clip(slope, -0.25, 0) * logs)
+    order = np.arange(n) if d == 1 else KDTree(sample.x / sample.scales, leafsize=2).indices
+    first, second = order[: n - n % 2].reshape(-1, 2).T
+    # Roots resist outliers, but where most differences are 0 only squares track the variance.
+    power = 2.0 if np.mean(sample.y[first] == sample.y[second]) > 0.1 else 0.5
+    size = np.abs(residuals[first] - residuals[second]) / np.hypot(
+        by_weight[first], by_weight[second]
+    )
+    if not size.any():
+        return by_weight, np.zeros(n)
+    size = (
+        np.minimum(size / size.max(), np.quantile(size / size.max(), 0.997, method="lower") or 1)
+        ** power
+    )
+    size, ones = size / size.mean(), np.ones(len(size))
+    fit = trend((sample.x[first] + sample.x[second]) / 2, size, ones, positive=True)
+    if not fit.credible(size, ones):
+        return by_weight, np.zeros(n)
+    pair = np.minimum(np.argsort(order) // 2, len(size) - 1)
+    variance = fit.leverage * np.mean((size - fit.values) ** 2) / np.mean(fit.values**2) / power**2
+    return by_weight * (fit.values ** (1 / power)).clip(1e-3)[pair], variance[pair]

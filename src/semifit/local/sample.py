@@ -1,6 +1,7 @@
 """The rows of a local regression, read from a formula or a function class and sorted."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,15 @@ from semifit.classes.gam import GamFit
 from semifit.classes.spline_class import SplineClass
 from semifit.errors import DataError, FormulaError
 from semifit.formula.evaluate import Evaluator
-from semifit.formula.frame import ModelFrame
+from semifit.formula.family import as_family
+from semifit.formula.frame import ModelFrame, Source
 from semifit.formula.syntax import Node, variable
+from semifit.formula.terms import expand
+from semifit.formula.values import Factor
 from semifit.models import read_model
 from semifit.summary import listed
 
-_MOST_COVARIATES, _LEAST_ROWS = 4, 5
+_MOST_COVARIATES, _ROWS_PER_COVARIATE = 4, 10
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,9 @@ class Sample:
 
     @classmethod
     def read(cls, model: Any, data: Any, weights: Any) -> "Sample":
-        compiled = read_model(model, data, None, weights=weights).compile()
+        stated = read_model(model, data, None, weights=weights)
+        binary = isinstance(model, str) and _is_binomial(stated.source)
+        compiled = stated.compile(family=as_family("binomial") if binary else None)
         frame = compiled.frame
         if frame.terms.offsets or frame.source.offset is not None:
             raise FormulaError("A local fit takes no offset. Take it out of the response first.")
@@ -45,14 +51,16 @@ class Sample:
                 f"there are {len(nodes)}{named}."
             )
         x, y = _covariates(nodes, frame.evaluator), frame.response.y
-        if frame.n < _LEAST_ROWS:
-            raise DataError(
-                f"Too few rows: there are {frame.n}, and a local fit needs {_LEAST_ROWS}."
-            )
+        if frame.n < (least := _ROWS_PER_COVARIATE * len(nodes)):
+            raise DataError(f"Too few rows: there are {frame.n}, and a local fit needs {least}.")
         for node, column in zip(nodes, x.T, strict=True):
             if np.ptp(column) == 0:
                 raise DataError(f"`{node.label}` is constant, so there is nothing to smooth over.")
         order = np.argsort(x[:, 0], kind="stable")
+        if (np.diff(x[order, 0]) == 0).any():
+            # Ties are shuffled, in a way that does not depend on the order of the rows.
+            order = np.lexsort([y, *x.T[::-1]])[np.random.default_rng(0).permutation(frame.n)]
+            order = order[np.argsort(x[order, 0], kind="stable")]
         fitted = isinstance(model, GamFit) and data is None
         pilot = (model if fitted else compiled) if frame.smooths else None
         return cls(
@@ -65,6 +73,13 @@ class Sample:
             pilot,
         )
 
+    @cached_property
+    def scales(self) -> Floats:
+        """Each covariate's typical deviation, which a far value does not move."""
+        deviations = np.abs(self.x - np.median(self.x, axis=0))
+        typical = np.quantile(deviations, 0.75, axis=0)
+        return np.where(typical > 0, typical, deviations.mean(axis=0))
+
     def points(self, newdata: Any) -> Floats:
         """The covariates on a frame's rows, with NaN where one is missing."""
         evaluator, _, complete = self.frame.on(newdata, with_offset=False)
@@ -72,6 +87,15 @@ class Sample:
         if complete.any():
             points[complete] = _covariates(self.nodes, evaluator)
         return points
+
+
+def _is_binomial(source: Source) -> bool:
+    """Whether the response is written as two levels, or as successes and failures."""
+    response = expand(source.formula, []).response
+    if response.kind != "name":
+        return response.calls("cbind") or response.calls("factor")
+    value = source.table.column(response.value)[0]
+    return isinstance(value, Factor) and len(np.unique(value.codes[value.codes >= 0])) == 2
 
 
 def _covariates(nodes: tuple[Node, ...], evaluator: Evaluator) -> Floats:

@@ -16,7 +16,7 @@ _GRID = 300
 # Per row, from a straight line to almost no smoothing.
 _PENALTIES = 10.0 ** np.r_[4, 0.5:-7.6:-0.75]
 # A score is used, and a region cut, if the held-out loss falls by this many standard errors.
-_CLEAR_GAIN, _CLEAR_CUT = 1.75, 2.0
+_CLEAR_GAIN, _CLEAR_CUT = 1.75, 2.4
 _LEAST_PER_REGION, _MOST_JUDGED, _DEEPEST = 150, 100_000, 3
 
 

@@ -18,6 +18,8 @@ from semifit.multivariate import shape
 
 LEAST_ROWS = 8
 _FARTHEST_SCORE = 40.0
+# A flat top with a share q of the rows has sqrt(q) of a uniform's dip. Between soft edges, q < 0.8.
+_SOFT_TOP = 0.89
 
 
 def dips(samples: Floats) -> Floats:
@@ -40,16 +42,18 @@ def dip_pvalues(samples: Floats) -> Floats:
 def reference(samples: Floats) -> tuple[Floats, Floats]:
     """Normal scores, and for each row the quantiles of its reference dip at those.
 
-    Of the laws that the two shape measures point to, the flatter is taken. The kernel estimate
-    alone sees curvature in a uniform density, and the tails alone miss a flat top. Where cliffs
-    suggest one, the kernel estimate is read more cautiously.
+    Of the laws that the shape measures point to, the flattest is taken. The kernel estimate alone
+    sees curvature in a uniform density, and only the shoulders show a flat top between tails.
     """
     scores, quantiles, shapes = _table_for(samples.shape[1])
     laws = np.arange(len(quantiles))
-    curvature = shape.curvature(samples)
-    usual, cautious = (np.interp(curvature, at, laws) for at in shapes.T[:2])
-    by_tail = np.interp(shape.tail(samples), shapes[:, 2], laws)
-    law = np.minimum(by_tail, np.where(shape.has_cliffs(samples), cautious, usual))
+    by_curvature, by_tail, by_shoulders = (
+        np.interp(measure(samples), at, laws)
+        for measure, at in zip(shape.MEASURES, shapes.T, strict=True)
+    )
+    critical = quantiles[:, np.searchsorted(scores, 1.6)]
+    flattest = np.interp(-_SOFT_TOP * critical[0], -critical, laws) * ~shape.has_cliffs(samples)
+    law = np.minimum(np.minimum(by_curvature, by_tail), np.maximum(by_shoulders, flattest))
     below = np.minimum(law.astype(np.intp), len(laws) - 2)
     share = (law - below)[:, None]
     return scores, (1 - share) * quantiles[below] + share * quantiles[below + 1]

@@ -1,4 +1,4 @@
-"""A sample's shape. `curvature` and `tail` rise with Cheng and Hall's d = |f''| / f^3.
+"""A sample's shape. Its three measures rise with Cheng and Hall's d = |f''| / f^3.
 
 Samples are the rows of an array, each sorted.
 """
@@ -41,6 +41,16 @@ def tail(samples: Floats) -> Floats:
     return np.asarray(np.minimum(*reaches))
 
 
+def shoulders(samples: Floats) -> Floats:
+    """The width of the middle 60% over that of the middle 25%. A flat top makes it low."""
+    n, widths = samples.shape[1], samples[:, ::-1] - samples
+    outer, inner = (
+        widths[:, int(first * n) : int(last * n) + 1].mean(axis=1)
+        for first, last in ((0.14, 0.26), (0.3, 0.45))
+    )
+    return np.asarray(outer / (inner + 1e-20))
+
+
 def has_cliffs(samples: Floats) -> Bools:
     """Whether the density falls more than fourfold within a few percent of the sample, on both
     sides. A flat top between thin tails does, and a smooth density does not."""
@@ -54,6 +64,9 @@ def has_cliffs(samples: Floats) -> Bools:
         )
         found.append((outside > 4 * inside).any(axis=1))
     return np.asarray(found[0] & found[1])
+
+
+MEASURES = (curvature, tail, shoulders)
 
 
 def _normal(z: Floats) -> Floats:

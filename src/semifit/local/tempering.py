@@ -1,0 +1,64 @@
+"""How far the outrigger reaches, and how much of its step is taken.
+
+If u has one mean everywhere, the step is noise of known variance V. Any excess b^2 is bias, and the
+share V / (V + b^2) of the step then does best, and never worse than least squares.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from semifit.arrays import Floats
+from semifit.local.bandwidth import spaced
+from semifit.local.correction import Correction
+from semifit.local.kernel import Windows
+
+_POINTS = 150
+# An excess counts when it passes this many standard errors, or at once if the errors' law changes.
+_CLEAR = 2.0
+
+
+def outrigger_of(windows: Windows, reach: float) -> Windows:
+    return replace(windows, bandwidth=windows.bandwidth * reach, degree=0, kernel="biweight")
+
+
+def temper(
+    correction: Correction, windows: Windows, spread: Floats, reaches: Sequence[float]
+) -> tuple[Correction, float]:
+    """The reach that gains most, with the share of the correction to take there."""
+    assert correction.removable is not None
+    u, ones = correction.removable, np.ones(len(spread))
+    rows = spaced(len(u), _POINTS)
+    vectors = np.column_stack([u, correction.drift * ones]), np.column_stack([u**2, ones])
+    near = windows.apply(windows.x[rows], *vectors)
+    weights = spread[rows] ** -2.0 / len(rows)
+    # About as many independent windows as the fit has degrees of freedom.
+    freedom = max(1.25 * len(u) * float(near[:, 3].mean()) - len(correction.parts), 1.0)
+    absorbed = _absorbed(correction, windows, windows.x[rows])
+    best = (-1.0, 0.0, 0.0, reaches[0])
+    for reach in reaches:
+        far = outrigger_of(windows, reach).apply(windows.x[rows], *vectors)
+        step, drift = (near - far)[:, :2].T
+        noise = near[:, 2] - np.maximum(far[:, 2], absorbed)
+        variance = max(float(weights @ noise), 1e-6 * float(weights @ near[:, 2]), 1e-300)
+        excess = float(weights @ step**2) / variance - 1
+        suspect = correction.changing or np.any(correction.drift)
+        if not suspect and excess < _CLEAR * np.sqrt(2 / freedom) + 2 / freedom:
+            excess = 0.0
+        excess = max(excess, float(weights @ drift**2) / variance)
+        best = max(best, (variance / (1 + excess), 1 / (1 + excess), excess * variance, reach))
+        if not excess:
+            break
+    _, share, bias, reach = best
+    doubt = share * (2 - share) * correction.doubt + share**2 * bias * spread**2
+    return replace(correction, removable=share * u, doubt=doubt), reach
+
+
+def _absorbed(correction: Correction, windows: Windows, points: Floats) -> Floats:
+    """The variance that centring u in each region has already taken out of the step."""
+    assert correction.removable is not None
+    members = np.zeros((len(windows.x), len(correction.parts)))
+    for j, rows in enumerate(correction.parts):
+        members[rows, j] = correction.removable[rows].std() / np.sqrt(len(rows))
+    return np.asarray(np.sum(windows.apply(points, members, members[:, :0]) ** 2, axis=1))

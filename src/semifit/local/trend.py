@@ -1,0 +1,73 @@
+"""A flexible fit of any target over the covariates, by an `ml()` term."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from semifit.arrays import Floats
+from semifit.classes.growth import OpenFit
+from semifit.classes.learning import learn
+from semifit.classes.robust import leverages
+from semifit.families.family import Family
+from semifit.models import function_class
+from semifit.splines.irls import Loss
+
+# With one covariate, more than twice this many rows are averaged into this many bins.
+_BINS = 1500
+# With several, no more than this many rows are fitted.
+_MOST_ROWS = 30_000
+MOST_LEVERAGE = 0.8
+
+
+@dataclass(frozen=True)
+class Trend:
+    """A fit's values and each row's leverage."""
+
+    values: Floats
+    leverage: Floats
+
+    def credible(self, target: Floats, weights: Floats) -> float:
+        """The share to keep of the fit's departure from a constant: 0 unless it stands out."""
+        centre = np.average(target, weights=weights)
+        explained = weights @ ((self.values - centre) * (target - centre))
+        noise = np.mean(weights * (target - self.values) ** 2)
+        return float(max(1 - (self.leverage.sum() + 3) * noise / max(float(explained), 1e-300), 0))
+
+
+def trend(x: Floats, target: Floats, weights: Floats, positive: bool = False) -> Trend:
+    """A lone column of `x` must be sorted. A `positive` target gets the log link."""
+    n, d = x.shape
+    if np.ptp(target) == 0:
+        return Trend(target, np.zeros(n))
+    if d == 1 and n > 2 * _BINS:
+        # Half the edges follow the rows and half the range, so that a long tail keeps its detail.
+        edges = np.union1d(x[:: 2 * n // _BINS, 0], np.linspace(x[0, 0], x[-1, 0], _BINS // 2))
+        starts = np.unique(np.searchsorted(x[:, 0], edges))
+        if len(starts) > 50:
+            mass = np.add.reduceat(weights, starts)
+            centres, means = (
+                np.add.reduceat(weights * v, starts) / mass for v in (x[:, 0], target)
+            )
+            binned = trend(centres[:, None], means, mass, positive)
+            share = np.repeat(binned.leverage / mass, np.diff(starts, append=n)) * weights
+            return Trend(np.interp(x[:, 0], centres, binned.values), share)
+    rows = np.arange(n) if n <= _MOST_ROWS else np.random.default_rng(0).permutation(n)[:_MOST_ROWS]
+    columns = {f"x{j}": column for j, column in enumerate(x[rows].T)}
+    space = function_class(
+        f"y ~ ml({', '.join(columns)})", columns | {"y": np.arange(len(rows))}
+    ).space
+    family = Family("poisson", "log", quasi=True) if positive else Family("gaussian", "identity")
+    fit = learn(space, Loss(family, target[rows], weights[rows], np.zeros(len(rows)), None))
+    leverage = np.zeros(n)
+    leverage[rows] = leverages(fit.space.design, fit.solution, fit.local)
+    return Trend(
+        fit.local.mean if n == len(rows) else _predict(fit, x), leverage.clip(0, MOST_LEVERAGE)
+    )
+
+
+def _predict(fit: OpenFit, x: Floats) -> Floats:
+    parts = []
+    for block in np.array_split(x, len(x) // _MOST_ROWS + 1):
+        evaluator = fit.space.frame.on({f"x{j}": c for j, c in enumerate(block.T)}, False)[0]
+        parts.append(fit.space.matrix(evaluator) @ fit.solution.coefficients)
+    return fit.loss.family.mean(np.concatenate(parts))
