@@ -34,6 +34,7 @@ UNIVARIATE = {
     "whole inches in whole cm": lambda rng, n: (2.54 * rng.normal(67, 3, n).round()).round(),
     "Poisson(4)": lambda rng, n: rng.poisson(4, n),
     "two normals 2 sd apart": lambda rng, n: rng.standard_normal(n) + 2 * rng.integers(0, 2, n),
+    "uniform plus normal noise": lambda rng, n: rng.random(n) + rng.normal(0, 0.08, n),
     "uniform with 10% outliers": lambda rng, n: np.where(
         rng.random(n) < 0.1, rng.normal(0.5, 1, n), rng.random(n)
     ),

@@ -21,8 +21,8 @@ from semifit.multivariate.dip_hunts import DipHunts
 RECORDED = Path(__file__).with_name("multisplit.csv")
 N, SPLITS, SUBSAMPLES = 1000, 50, 100
 SIZE = int(N / np.log(N))
-TAUS = {"mean": (0, 2, 3, 4, 5), "balls": (0, 1, 1.25, 1.4, 1.5)}
-DATASETS = {"mean": 400, "balls": 100}
+TAUS = {"mean": (0, 2, 3, 4, 5), "balls": (1, 1.25, 1.5)}
+DATASETS = {"mean": 400, "balls": 60}
 # What R runs: these values of tau, on this many data sets.
 IN_R = {"mean": ((3, 4), 150), "balls": ((1, 1.25, 1.5), 60)}
 

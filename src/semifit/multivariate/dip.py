@@ -18,8 +18,10 @@ from semifit.multivariate import shape
 
 LEAST_ROWS = 8
 _FARTHEST_SCORE = 40.0
-# A flat top with a share q of the rows has sqrt(q) of a uniform's dip. Between soft edges, q < 0.8.
-_SOFT_TOP = 0.89
+# A flat top with a share q of the rows has sqrt(q) of a uniform's dip. Between soft edges q < 0.8,
+# and in a smaller sample less of the top shows as flat. These are sizes, and sqrt(q) at each.
+_SOFT_TOP = ((500, 2500), (0.84, 0.89))
+_NORMAL_LAW = 7
 
 
 def dips(samples: Floats) -> Floats:
@@ -44,6 +46,7 @@ def reference(samples: Floats) -> tuple[Floats, Floats]:
 
     Of the laws that the shape measures point to, the flattest is taken. The kernel estimate alone
     sees curvature in a uniform density, and only the shoulders show a flat top between tails.
+    A flat top between cliffs is read as the uniform.
     """
     scores, quantiles, shapes = _table_for(samples.shape[1])
     laws = np.arange(len(quantiles))
@@ -52,8 +55,9 @@ def reference(samples: Floats) -> tuple[Floats, Floats]:
         for measure, at in zip(shape.MEASURES, shapes.T, strict=True)
     )
     critical = quantiles[:, np.searchsorted(scores, 1.6)]
-    flattest = np.interp(-_SOFT_TOP * critical[0], -critical, laws) * ~shape.has_cliffs(samples)
+    flattest = np.interp(-np.interp(samples.shape[1], *_SOFT_TOP) * critical[0], -critical, laws)
     law = np.minimum(np.minimum(by_curvature, by_tail), np.maximum(by_shoulders, flattest))
+    law[shape.has_cliffs(samples) & (by_shoulders < _NORMAL_LAW)] = 0
     below = np.minimum(law.astype(np.intp), len(laws) - 2)
     share = (law - below)[:, None]
     return scores, (1 - share) * quantiles[below] + share * quantiles[below + 1]
