@@ -5,10 +5,12 @@ import argparse
 import pandas as pd
 from sklearn.tree import DecisionTreeRegressor
 
+from benchmarks.real_covariates import REAL
 from benchmarks.study import excessive, header, pvalues, row
 from benchmarks.true_models import TRUE_MODELS
 from benchmarks.true_nulls import TRUE_NULLS
 
+SETS = {"models": TRUE_MODELS, "nulls": TRUE_NULLS, "real": REAL}
 VARIANTS = {
     "default": {},
     "subsample": {"calibration": "subsample"},
@@ -23,7 +25,7 @@ def rates(*samples: pd.Series) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("designs", nargs="*")
-    parser.add_argument("--nulls", action="store_true", help="the semiparametric hypotheses")
+    parser.add_argument("--set", choices=SETS, default="models", help="run if no design is named")
     parser.add_argument("--datasets", type=int, default=400)
     parser.add_argument("--variant", choices=VARIANTS, default="default")
     arguments = parser.parse_args()
@@ -31,8 +33,8 @@ def main() -> None:
 
     header("design", "n", "one split, 5%", "one split, 1%", "many, 5%", "many, 1%")
     single, many, above = [], [], []
-    for name in arguments.designs or (TRUE_NULLS if arguments.nulls else TRUE_MODELS):
-        design = (TRUE_MODELS | TRUE_NULLS)[name]
+    for name in arguments.designs or SETS[arguments.set]:
+        design = (TRUE_MODELS | TRUE_NULLS | REAL)[name]
         single.append(pvalues(name, design, seeds, n_splits=1, **options))
         many.append(pvalues(name, design, seeds, **options))
         row(name, f"{len(design.draw(0)):,}", *rates(single[-1], many[-1]))

@@ -30,6 +30,7 @@ def _fingerprint() -> str:
             "true_nulls",
             "departures",
             "curves",
+            "real_covariates",
             "matrices",
             "user_statistics",
         )

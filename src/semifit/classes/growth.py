@@ -13,7 +13,7 @@ from semifit import limits
 from semifit.arrays import Floats
 from semifit.classes.patterns import leaves_pattern
 from semifit.classes.space import Space, build_space
-from semifit.classes.terms import Term, build_term, written_size
+from semifit.classes.terms import Term, build_term, build_terms, written_size
 from semifit.families.expansion import Expansion
 from semifit.formula.frame import ModelFrame
 from semifit.formula.smooths import Margin, Smooth
@@ -55,12 +55,11 @@ class OpenFit:
 
 def starting_space(frame: ModelFrame) -> Space:
     line = int(np.clip(2.2 * frame.n**0.25, 6, 20))
-    terms = []
-    for smooth in map(_opened, frame.smooths):
+    smooths, sizes = [_opened(smooth) for smooth in frame.smooths], []
+    for smooth in smooths:
         k = {1: line, 2: int(np.clip(0.6 * line, 5, 8)), 3: 4}.get(len(smooth.margins), 3)
-        sizes = [k if margin.open else written_size(margin, smooth) for margin in smooth.margins]
-        terms.append(build_term(frame, smooth, sizes))
-    return build_space(frame, terms)
+        sizes.append([k if each.open else written_size(each, smooth) for each in smooth.margins])
+    return build_space(frame, build_terms(frame, smooths, sizes))
 
 
 def _opened(smooth: Smooth) -> Smooth:

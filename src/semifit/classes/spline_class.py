@@ -19,7 +19,7 @@ from semifit.classes.learning import learn
 from semifit.classes.nuisance import with_debiased_coefficients
 from semifit.classes.robust import RobustFit, sandwich
 from semifit.classes.space import Space, build_space
-from semifit.classes.terms import Term, build_term
+from semifit.classes.terms import Term, build_terms, written_size
 from semifit.errors import DataError, SemifitError, SemifitWarning, counted
 from semifit.families.convex import Convex
 from semifit.families.family import Family
@@ -61,7 +61,9 @@ class SplineClass:
 
     @cached_property
     def space(self) -> Space:
-        return build_space(self.frame, [build_term(self.frame, s) for s in self.frame.smooths])
+        smooths = self.frame.smooths
+        sizes = [[written_size(margin, each) for margin in each.margins] for each in smooths]
+        return build_space(self.frame, build_terms(self.frame, smooths, sizes))
 
     def project(
         self, target: ArrayLike, weights: ArrayLike | None = None, rows: ArrayLike | None = None

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from semifit import limits
 from semifit.arrays import Floats
 from semifit.errors import DataError, SemifitError
 from semifit.formula.columns import check_width
@@ -89,13 +90,26 @@ def _affine(z: Floats, coefficients: Floats) -> Floats:
     return np.asarray(coefficients[0] + z @ coefficients[1:])
 
 
-def build_term(frame: ModelFrame, smooth: Smooth, sizes: Sequence[int] | None = None) -> Term:
-    """`sizes` takes the place of each margin's written or default k."""
+def build_terms(
+    frame: ModelFrame, smooths: Sequence[Smooth], sizes: Sequence[Sequence[int]]
+) -> list[Term]:
+    """The total width is checked first. A margin has at most a column for each distinct point."""
+    if sum(map(math.prod, sizes)) > limits.COLUMNS and len(smooths) > 1:
+        least = 0
+        for smooth, own in zip(smooths, sizes, strict=True):
+            parts = smooth.by_margin(smooth.values(frame.evaluator)[0][:1000])
+            counts = (len(np.unique(part, axis=0)) for part in parts)
+            least += math.prod(min(k, count) - 1 for k, count in zip(own, counts, strict=True))
+        check_width(least, "The model")
+    return [build_term(frame, smooth, own) for smooth, own in zip(smooths, sizes, strict=True)]
+
+
+def build_term(frame: ModelFrame, smooth: Smooth, sizes: Sequence[int]) -> Term:
+    """`sizes` has each margin's k."""
     x, by = smooth.values(frame.evaluator)
     if smooth.learned:
         return LearnedTerm.linear(smooth, x, by)
     parts, margins = smooth.by_margin(x), smooth.margins
-    sizes = sizes or [written_size(margin, smooth) for margin in margins]
     check_width(math.prod(min(k, len(x)) for k in sizes) * by.shape[1], f"`{smooth.label}`")
     try:
         marginals = [_marginal(*each) for each in zip(margins, parts, sizes, strict=True)]

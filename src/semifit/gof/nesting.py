@@ -16,7 +16,7 @@ from semifit.gof.pieces import Piece, pieces
 
 # The share of a column's variance that may lie outside a space that holds it. Splines with other
 # knots are never exactly nested.
-_EXACT, _NEARLY = 1e-10, 0.01
+_EXACT, _NEARLY = 1e-14, 0.01
 
 
 def added_terms(null: Space, alternative: Space) -> list[Piece]:
@@ -106,6 +106,6 @@ class _Model:
 
 def _inside(columns: Floats, matrix: Floats, tolerance: float) -> bool:
     matrix = matrix / (np.abs(matrix).max(axis=0) + 1e-300)
-    rest = columns - matrix @ lstsq(matrix, columns, cond=1e-12, lapack_driver="gelsy")[0]
-    whole = np.maximum(columns.var(axis=0), 1e-10 * np.mean(columns**2, axis=0))
+    rest = columns - matrix @ lstsq(matrix, columns, cond=1e-13, lapack_driver="gelsy")[0]
+    whole = np.maximum(columns.var(axis=0), 1e-13 * np.mean(columns**2, axis=0))
     return bool(np.all(np.mean(rest**2, axis=0) <= tolerance * whole))

@@ -48,7 +48,7 @@ def run_test(call: Call, n_jobs: int | None, progress: bool | None) -> GofResult
 def _prepare(call: Call) -> tuple[Hypothesis, Splitter, Explanation]:
     """Check the data, fit the null and set up the hunter."""
     frame = call.null.frame
-    space, seen = starting_space(frame), hunted_covariates(frame)
+    seen, space = hunted_covariates(frame), starting_space(frame)
     check_size(space)
     covered = covered_sets(space)
     added, allowed = [], None

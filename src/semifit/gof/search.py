@@ -74,6 +74,7 @@ def span_search(
     blocks, names = [], fit.space.frame.covariates
     if conditioning and conditioning.arm is None:
         task = conditioning.narrow(task)[0]
+    free = fit.space.design.matrix[:, : fit.space.design.n_free]
     for piece in added:
         columns = piece.columns
         for j, centring in task.conditions.centrings.items() if task.conditions else ():
@@ -82,7 +83,7 @@ def span_search(
                     [columns[:, : piece.n_free], centring(columns[:, piece.n_free :].T).T]
                 )
         blocks.append((columns, piece.n_free < columns.shape[1]))
-    dictionary = span_dictionary(blocks, task)
+    dictionary = span_dictionary(blocks, free, task)
     if dictionary is None:
         raise VacuousError("Nothing to test: on these rows the alternative adds nothing.")
     hunter = Portfolio(dictionary, None, task.correlation)

@@ -15,17 +15,19 @@ _DECAYS = (0.45, 0.75, 0.93)
 _MOST_SMOOTH_COLUMNS = 100
 
 
-def span_dictionary(blocks: Sequence[tuple[Floats, bool]], task: Task) -> Dictionary | None:
+def span_dictionary(
+    blocks: Sequence[tuple[Floats, bool]], free: Floats, task: Task
+) -> Dictionary | None:
     """Each block is a term's columns, and whether they run from smooth to rough.
 
-    The signal lies in one block, which is then its owner, or in all of them together.
+    The signal lies in one block, which is then its owner, or in all of them together. `free` has
+    the null's unpenalised columns.
     """
-    free = task.smoother.matrix[:, task.smoother.penalty == 0]
     scale = task.scale.astype(np.float64)[:, None]
     features: list[Floats] = []
     owners, shapes, joint = [], [], []
     for owner, (columns, smooth) in enumerate(blocks):
-        own = _beyond(free, scale * columns[:, : _MOST_SMOOTH_COLUMNS if smooth else None])
+        own = _beyond(scale * free, scale * columns[:, : _MOST_SMOOTH_COLUMNS if smooth else None])
         start, count = sum(len(each.T) for each in features), own.shape[1]
         decays = _DECAYS if smooth else (1.0,)
         for decay in decays if count else ():

@@ -17,6 +17,8 @@ _BINS = 1500
 # With several, no more than this many rows are fitted.
 _MOST_ROWS = 30_000
 MOST_LEVERAGE = 0.8
+# A trend stands out when its chi-squared passes its degrees of freedom by this much.
+_MARGIN = 7.0
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,9 @@ class Trend:
         centre = np.average(target, weights=weights)
         explained = weights @ ((self.values - centre) * (target - centre))
         noise = np.mean(weights * (target - self.values) ** 2)
-        return float(max(1 - (self.leverage.sum() + 3) * noise / max(float(explained), 1e-300), 0))
+        return float(
+            max(1 - (self.leverage.sum() + _MARGIN) * noise / max(float(explained), 1e-300), 0)
+        )
 
 
 def trend(x: Floats, target: Floats, weights: Floats, positive: bool = False) -> Trend:

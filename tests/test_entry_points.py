@@ -1,0 +1,164 @@
+"""Data as analysts bring it, through every function that takes a formula."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import semifit as sf
+
+ONE = {"n_splits": 1, "rng": 2}
+NAMES = {"y": "y", "x": "x", "z": "z", "t": "t"}
+
+
+def _test(function, formula, *more, **options):
+    def run(data, names=NAMES, **given):
+        quoted = {key: f"`{name}`" for key, name in names.items()}
+        extra = [text.format(**(quoted if "~" in text else names)) for text in more]
+        if function is sf.compare_models:
+            result = function(formula.format(**quoted), *extra, data, **ONE, **options, **given)
+        else:
+            result = function(formula.format(**quoted), data, *extra, **ONE, **options, **given)
+        return np.array([result.statistic, result.nobs])
+
+    return run
+
+
+def _fit(function, formula, **options):
+    def run(data, names=NAMES, **given):
+        text = formula.format(**{key: f"`{name}`" for key, name in names.items()})
+        fitted = function(text, data, **options, **given).fittedvalues
+        return (fitted - fitted.mean()) / fitted.std()
+
+    return run
+
+
+ENTRIES = {
+    "gam": _fit(sf.gam, "{y} ~ s({x}) + {z} + {t}"),
+    "gam with ml": _fit(sf.gam, "{y} ~ {t} + ml({x}, {z})"),
+    "gam of a quantile": _fit(sf.gam, "{y} ~ s({x}) + {z} + {t}", family="quantile(0.7)"),
+    "gof_test": _test(sf.gof_test, "{y} ~ s({x}) + {z} + {t}"),
+    "gof_test with ml": _test(sf.gof_test, "{y} ~ {z} + ml({x}, {t})"),
+    "gof_test of a quantile": _test(sf.gof_test, "{y} ~ s({x}) + {z}", family="quantile(0.7)"),
+    "variable_test": _test(sf.variable_test, "{y} ~ {x} + {z} + {t}", "{z}"),
+    "modifier_test": _test(sf.modifier_test, "{y} ~ {x} + {z}", "{t}", "{z}"),
+    "compare_models": _test(sf.compare_models, "{y} ~ {x} + {t}", "{y} ~ s({x}) + {t} * {z}"),
+    "local_polynomial": _fit(sf.local_polynomial, "{y} ~ {x} + {z}"),
+    "outrigger": _fit(sf.outrigger, "{y} ~ {x} + {z}", rng=2),
+}
+entries = pytest.mark.parametrize("entry", ENTRIES)
+few = settings(max_examples=5, deadline=None, derandomize=True)
+
+
+@cache
+def clean():
+    """Every number is exact in single precision."""
+    rng = np.random.default_rng(3)
+    x, z = rng.uniform(-2, 2, (2, 240))
+    t = rng.integers(0, 2, 240)
+    y = np.sin(2 * x) + 0.8 * x * z + t + rng.standard_t(3, 240) / 2
+    return pd.DataFrame({"y": y, "x": x, "z": z}).astype("float32").astype(float).assign(t=t)
+
+
+@cache
+def expected(entry):
+    return ENTRIES[entry](clean())
+
+
+def check(entry, data, **options):
+    np.testing.assert_allclose(ENTRIES[entry](data, **options), expected(entry), atol=1e-3)
+
+
+AWKWARD = ["w", "y", "s", "ml", "lambda", "log.PSA", "größe", "miles/gal", "T", "x0", "a b", "$x$"]
+
+
+@entries
+@few
+@given(st.permutations(AWKWARD))
+def test_names(entry, names):
+    names = dict(zip(NAMES, names, strict=False))
+    check(entry, clean().rename(columns=names).assign(unused="text"), names=names)
+
+
+@entries
+@few
+@given(st.tuples(*[st.integers(-12, 12)] * 3), st.sampled_from([0, 1e6]))
+def test_units(entry, powers, shift):
+    data = clean().copy()
+    data[["y", "x", "z"]] = (data[["y", "x", "z"]] + shift) * 10.0 ** np.array(powers)
+    check(entry, data)
+
+
+FORMS = {
+    "nullable": lambda d: d.convert_dtypes(),
+    "arrow": lambda d: d.convert_dtypes(dtype_backend="pyarrow"),
+    "float32": lambda d: d.astype("float32"),
+    "categorical": lambda d: d.assign(t=pd.Categorical(d.t, [0, 1, 7])),
+    "text": lambda d: d.assign(t=np.where(d.t, "yes", "no")),
+    "logical": lambda d: d.assign(t=d.t == 1),
+    "dates": lambda d: d.assign(x=pd.Timestamp("2020-01-01") + pd.to_timedelta(d.x, "D")),
+    "polars": pl.from_pandas,
+    "dict": lambda d: d.to_dict("list"),
+    "repeated index": lambda d: d.set_axis(np.arange(len(d))[::-1] // 3),
+    "gaps": lambda d: pd.concat([d.head(2).assign(z=np.nan), d, d.head(1).assign(y=np.nan)]),
+    "empty rows": lambda d: d.reindex([-1, *d.index, -2]),
+}
+
+
+@entries
+@pytest.mark.parametrize("form", FORMS)
+def test_forms_of_the_frame(entry, form):
+    check(entry, FORMS[form](clean()))
+
+
+@entries
+@few
+@given(st.integers(0, 240), st.integers(-9, 9))
+def test_zero_weights_and_the_unit_of_weights(entry, place, power):
+    data = clean().assign(weight=10.0**power)
+    junk = data.head(5).assign(weight=0, y=1e9, x=-40)
+    check(entry, pd.concat([data[:place], junk, data[place:]]), weights="weight")
+
+
+REFUSED = {
+    "unknown column": (lambda d: d.rename(columns={"z": "zz"}), {}, "`z`.*`zz`"),
+    "infinite": (lambda d: d.assign(x=d.x.mask(d.index < 3, np.inf)), {}, "`x`.* 3 rows"),
+    "numbers as text": (
+        lambda d: d.assign(x=[f"{v:.1f}".replace(".", ",") for v in d.x]),
+        {},
+        r"`x`.*'-?\d,\d'",
+    ),
+    "constant response": (lambda d: d.assign(y=2), {}, "`y` is constant"),
+    "negative weights": (lambda d: d.assign(w=-1), {"weights": "w"}, "`w` is negative"),
+    "no rows": (lambda d: d.assign(z=np.nan), {}, "`z` is missing in all"),
+}
+
+
+@entries
+@pytest.mark.parametrize("fault", REFUSED)
+def test_refusals(entry, fault):
+    change, options, message = REFUSED[fault]
+    with pytest.raises(sf.SemifitError, match=message):
+        ENTRIES[entry](change(clean()), **options)
+
+
+@entries
+@pytest.mark.parametrize("rows", [2, 5, 12, 25, 60])
+def test_few_rows_give_a_result_or_a_refusal(entry, rows):
+    try:
+        result = ENTRIES[entry](clean().head(rows))
+    except sf.SemifitError:
+        assert rows < 60
+    else:
+        assert np.isfinite(result).all()
+
+
+@pytest.mark.parametrize("entry", [name for name in ENTRIES if "test" in name or "compare" in name])
+def test_copies_are_warned_of_at_the_callers_line(entry):
+    with pytest.warns(sf.SemifitWarning, match="groups=") as caught:
+        ENTRIES[entry](pd.concat([clean()] * 2))
+    assert caught[0].filename == __file__
