@@ -162,3 +162,34 @@ def test_copies_are_warned_of_at_the_callers_line(entry):
     with pytest.warns(sf.SemifitWarning, match="groups=") as caught:
         ENTRIES[entry](pd.concat([clean()] * 2))
     assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("entry", ["variable_test", "modifier_test", "outrigger"])
+def test_spellings_of_a_binary_response(entry):
+    data = clean().eval("y = y > 0")
+    first, second = (
+        ENTRIES[entry](data.assign(y=y)) for y in (1 * data.y, np.where(data.y, 'y"es', "no"))
+    )
+    np.testing.assert_allclose(first, second)
+
+
+@pytest.mark.parametrize("formula", ["y ~ day", "y ~ s(day)"])
+def test_dates_as_text_are_named(formula):
+    days = pd.date_range("2020-01-01", periods=240).strftime("%Y-%m-%d")
+    with pytest.raises(sf.SemifitError, match="to_datetime"):
+        sf.gam(formula, clean().assign(day=days))
+
+
+def test_a_declared_factor_is_hunted_as_text_is():
+    data = clean().assign(g=np.arange(240) % 8).eval("y = y + 2 * x * (g % 3)")
+    declared = sf.gof_test("y ~ x + factor(g)", data, **ONE)
+    text = sf.gof_test("y ~ x + g", data.assign(g="g" + data.g.astype(str)), **ONE)
+    assert declared.statistic == pytest.approx(text.statistic, abs=1e-3)
+    assert declared.explain().suggestion.iloc[0] == "s(x, by=factor(g))"
+
+
+def test_separation_of_some_rows_is_warned_of_and_not_significant():
+    data = clean().eval("spent = t * exp(3 + 2 * x)").eval("y = (spent > 0) | (z > y)")
+    with pytest.warns(sf.SemifitWarning, match=r"separates `y` in \d+ rows"):
+        fit = sf.gam("y ~ spent + z", data, "binomial")
+    assert fit.pvalues["spent"] > 0.5 > fit.pvalues["z"]

@@ -35,7 +35,9 @@ def _columns(frame: ModelFrame, name: str) -> Floats:
     if isinstance(value, Factor):
         if name not in frame.predictors:
             check_factor(value, name)
-    elif np.any((value != value.min()) & (value != value.max())):
+    elif name not in frame.declared_factors and np.any(
+        (value != value.min()) & (value != value.max())
+    ):
         return value[None, :]
     codes = by_appearance(value)
     counts = np.bincount(codes)

@@ -1,6 +1,5 @@
 """The function class of a formula with parametric terms, smooths and `ml()` terms."""
 
-import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -18,9 +17,10 @@ from semifit.classes.growth import OpenFit, refit
 from semifit.classes.learning import learn
 from semifit.classes.nuisance import with_debiased_coefficients
 from semifit.classes.robust import RobustFit, sandwich
+from semifit.classes.separation import checked_for_separation
 from semifit.classes.space import Space, build_space
 from semifit.classes.terms import Term, build_terms, written_size
-from semifit.errors import DataError, SemifitError, SemifitWarning, counted
+from semifit.errors import DataError, SemifitError, counted
 from semifit.families.convex import Convex
 from semifit.families.family import Family
 from semifit.formula.frame import ModelFrame
@@ -117,10 +117,7 @@ class SplineClass:
                 if self._convex
                 else self._fit(loss, chosen, _METHODS[method])
             )
-        if family.binary(y) and family.reproduces(y, fit.predict(link=True)):
-            message = f"The model separates `{frame.response.name}`, so no finite fit is best."
-            warnings.warn(message, SemifitWarning, stacklevel=2)
-        return fit
+        return checked_for_separation(fit) if family.binary(y) else fit
 
     def _fit(self, loss: Loss, rows: Ints, method: str) -> GamFit:
         terms = self.space.terms

@@ -1,7 +1,8 @@
 """The boundary: a formula and a frame become checked arrays, once."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -88,6 +89,26 @@ class ModelFrame:
     def learned(self) -> bool:
         """Whether the formula has an `ml()` term."""
         return any(smooth.learned for smooth in self.smooths)
+
+    @cached_property
+    def declared_factors(self) -> frozenset[str]:
+        """The columns that the terms read only through `factor()`."""
+
+        def readings(node: Node) -> Iterator[tuple[str, bool]]:
+            if (node.calls("factor") or node.calls("as.factor")) and node.arguments[
+                0
+            ].kind == "name":
+                yield node.arguments[0].value, True
+            elif node.kind == "name":
+                yield node.value, False
+            else:
+                for argument in node.arguments:
+                    yield from readings(argument)
+
+        found = {each for node in self.terms.variables for each in readings(node)}
+        return frozenset(
+            name for name, declared in found if declared and (name, False) not in found
+        )
 
     @property
     def title(self) -> str:

@@ -1,5 +1,6 @@
 """R's kinds of value: numbers and logicals are arrays, and text is a factor."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -14,6 +15,7 @@ from semifit.errors import DataError
 _NUMBER_LIKE = r"\s*[-+$€£]?\d[\d.,]*(?:[eE][-+]?\d+)?\s*(?:%|[^\W\d]{1,10})?\s*"
 # Text such as '1st', '2nd', '3rd' is a factor: only many distinct numbers suggest a measurement.
 _MANY_NUMBERS = 12
+_DATE_LIKE = r"\d{4}-\d\d-\d\d"
 
 
 @dataclass(frozen=True)
@@ -91,8 +93,9 @@ def as_numbers(value: Value, name: str, within: str | None = None) -> Floats:
         example = _not_a_number(factor.levels)
         kind = "a factor" if factor.declared and isinstance(value, Factor) else "text"
         prefix = f"`{within}`: " if within and within != name else ""
+        cure = "dates with `pd.to_datetime`" if re.match(_DATE_LIKE, example) else "numbers"
         raise DataError(
-            f"{prefix}`{name}` is {kind} (for example {example!r}). Convert it to numbers."
+            f"{prefix}`{name}` is {kind} (for example {example!r}). Convert it to {cure}."
         )
     return np.asarray(value, dtype=np.float64)
 
@@ -122,6 +125,8 @@ def check_factor(factor: Factor, name: str) -> None:
                 f"`factor({name})` if they are categories."
             )
     if len(levels) > max(10, 0.6 * len(factor)):
+        if levels.str.match(_DATE_LIKE).all():
+            as_numbers(factor, name)
         raise DataError(
             f"`{name}` has {len(levels):,} levels in {len(factor):,} rows, so it looks like an "
             "identifier. Remove it; if it marks repeated measures, pass it as `groups=`."

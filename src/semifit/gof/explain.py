@@ -10,10 +10,11 @@ from semifit.gof.places import Place
 from semifit.gof.search import Search
 from semifit.learners.dictionary import Dictionary
 from semifit.learners.portfolio import tamed
+from semifit.learners.task import Covariates
 from semifit.plots.effect import Misfit
 
 _MOST_ROWS, _MOST_REMOVED, _MOST_DRAWN = 10, 4, 3000
-_CLEAR = 1.0
+_CLEAR, _LEAST_ROWS = 1.0, 4
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,10 @@ def explain(search: Search, residuals: Floats, noise: float) -> Explanation:
     owners, feature_set, shape_set = _sets(dictionary)
     indexed = (owners == search.index).any(axis=1)
     waiting = (owners[:, 2] >= 0) & ~indexed
+    # A product with an almost constant variable only repeats the other's own effect.
+    waiting &= (owners[:, 1] < 0) | ~np.isin(owners, _almost_constant(search.task.covariates)).any(
+        axis=1
+    )
     left, every = tamed(residuals[None]), np.arange(len(residuals))
     unit = noise * float(np.sqrt(np.mean(residuals**2)))
 
@@ -78,6 +83,16 @@ def _sets(dictionary: Dictionary) -> tuple[Ints, Ints, Ints]:
     highest = np.maximum.reduceat(*members)
     owners = np.transpose(np.unravel_index(keys, shape)) - 1
     return owners, position[1:], highest * (highest == np.minimum.reduceat(*members))
+
+
+def _almost_constant(covariates: Covariates) -> Ints:
+    values = covariates.values
+    commonest = np.maximum(
+        *((values == end(values, axis=1)[:, None]).sum(axis=1) for end in (np.min, np.max))
+    )
+    return np.setdiff1d(
+        covariates.owner, covariates.owner[values.shape[1] - commonest >= _LEAST_ROWS]
+    )
 
 
 def _log_sums(values: Floats, groups: Ints, count: int) -> Floats:

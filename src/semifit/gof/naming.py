@@ -1,5 +1,6 @@
 """A formula that only names a response and its covariates, and the null formulas built from it."""
 
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,6 +10,7 @@ from semifit.errors import FormulaError, SemifitError, nearest
 from semifit.formula.evaluate import BUILTINS
 from semifit.formula.syntax import variable
 from semifit.formula.terms import expand
+from semifit.formula.values import Factor
 from semifit.gof.api import as_names
 from semifit.models import Stated, read_model
 
@@ -46,7 +48,13 @@ class Named:
         arguments = {name: arguments[name] for name in order if name in arguments}
         offsets = tuple(node.text for node in terms.offsets)
         stated = replace(stated, source=source)
-        return cls(stated, terms.text, terms.response.text, offsets, arguments)
+        response = terms.response.text
+        if options["family"] is None and terms.response.kind == "name":
+            # Two levels count as 0 and 1, so that the answer does not depend on their coding.
+            value = table.column(terms.response.value)[0]
+            if isinstance(value, Factor) and len(levels := value[value.codes >= 0].levels) == 2:
+                response = f"I({response} == {json.dumps(levels[1], ensure_ascii=False)})"
+        return cls(stated, terms.text, response, offsets, arguments)
 
     def chosen(self, variables: Any, among: Sequence[str]) -> tuple[str, ...]:
         """The names in `variables`, checked."""

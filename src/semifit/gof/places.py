@@ -7,7 +7,7 @@ import numpy as np
 
 from semifit.formula.frame import ModelFrame
 from semifit.formula.syntax import variable
-from semifit.formula.values import Factor, Value, is_categorical
+from semifit.formula.values import Factor, Value, as_factor, is_categorical
 from semifit.gof.pieces import Piece
 
 # A number with fewer distinct values than this is treated as a factor.
@@ -26,7 +26,8 @@ class Place:
 
 def set_place(frame: ModelFrame, arm: int | None, owners: tuple[int, ...]) -> Place:
     names = [frame.covariates[owner] for owner in owners]
-    axes = {name: frame.evaluator.columns[name] for name in names}
+    columns = frame.evaluator.columns
+    axes = {n: as_factor(columns[n]) if n in frame.declared_factors else columns[n] for n in names}
     treatment = [] if arm is None else [frame.covariates[arm]]
     return Place(":".join(treatment + names), _term(frame, treatment + names), axes, *treatment)
 
@@ -44,6 +45,8 @@ def _term(frame: ModelFrame, names: list[str]) -> str:
         value, text = frame.evaluator.columns[name], variable(name).text
         if isinstance(value, Factor) or is_categorical(value):
             factors.append(text)
+        elif name in frame.declared_factors:
+            factors.append(f"factor({text})")
         elif (count := len(np.unique(value))) < _FEW_VALUES:
             factors.append(text if count == 2 and len(names) != 2 else f"factor({text})")
         else:

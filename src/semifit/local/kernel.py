@@ -18,7 +18,8 @@ KERNELS = {
     "tricube": (3, 3),
 }
 # A term is left out where it would give the estimate more variance than this many times one row's.
-_WILDEST = 25.0
+# The first limit is for windows with fewer than four rows for each term.
+_WILDEST_IF_SPARSE, _WILDEST = 2.0, 25.0
 # With one covariate, past this many pairs of point and row, a grid is interpolated.
 _MOST_PAIRS, _GRID_PER_BANDWIDTH = 5e7, 24
 
@@ -144,7 +145,7 @@ def _apply(
 def _first_column(gram: Floats, m: int) -> Floats:
     """G^-1 e_1 by Cholesky, in place, without the terms that `m` rows cannot support."""
     q, typical, spent = len(gram), gram[0, 0] / m, 0.0
-    column = np.zeros(q)
+    column, limit = np.zeros(q), _WILDEST_IF_SPARSE if m < 4 * q else _WILDEST
     for a in range(q):
         pivot, value = gram[a, a], 1.0 if a == 0 else 0.0
         for b in range(a):
@@ -153,7 +154,7 @@ def _first_column(gram: Floats, m: int) -> Floats:
             gram[a, b] /= gram[b, b]
             pivot -= gram[a, b] ** 2
             value -= gram[a, b] * column[b]
-        if pivot > 1e-11 * gram[a, a] and (spent + value * value / pivot) * typical <= _WILDEST:
+        if pivot > 1e-11 * gram[a, a] and (spent + value * value / pivot) * typical <= limit:
             gram[a, a] = np.sqrt(pivot)
             column[a] = value / gram[a, a]
             spent += column[a] ** 2

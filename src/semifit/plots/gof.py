@@ -72,6 +72,7 @@ def misfit_panel(axes: Axes, misfit: Misfit) -> None:
             for text in (*legend.get_texts(), legend.get_title()):
                 text.set_parse_math(False)
     axes.set_xlabel(names[0], parse_math=False)
+    axes.locator_params(axis="x", nbins=5)
     if levels[0]:
         axes.set_xticks(range(len(levels[0])), levels[0], rotation=30, ha="right", parse_math=False)
     axes.set_title(f"Likeliest place: {misfit.label} (exploratory)", parse_math=False)

@@ -22,6 +22,7 @@ def draw(
     given[0].legend(framealpha=0.9, edgecolor="none")
     if scores:
         _scores(given[-1], scores)
+        given[-1].set_title("Score" if slices[0].plain is not None else "Score (not used)")
     return figure
 
 
@@ -51,7 +52,5 @@ def _scores(axes: Axes, scores: Sequence[ScoreCurve]) -> None:
     )
     axes.plot(ends, -ends, "--", color=DATA, linewidth=1.2, label="Gaussian")
     axes.axhline(0, color="black", linewidth=0.8)
-    axes.set(
-        xlabel="standardised error", ylabel="slope of the log density", title="Score", xlim=ends
-    )
+    axes.set(xlabel="standardised error", ylabel="slope of the log density", xlim=ends)
     axes.legend(framealpha=0.9, edgecolor="none")
