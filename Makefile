@@ -4,7 +4,9 @@ BIN = $(VENV)/bin
 RENV ?= .renv
 IN_RENV = micromamba run --prefix $(abspath $(RENV))
 
-.PHONY: demo test test-r lint
+VIGNETTES = $(patsubst %.py,build/pages/%.md,$(wildcard vignettes/*.py))
+
+.PHONY: demo test test-r lint vignettes docs bench
 
 demo: $(VENV)/.installed
 	$(BIN)/python vignettes/wage.py
@@ -21,6 +23,21 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+vignettes: $(VIGNETTES)
+
+docs: $(VIGNETTES)
+	mkdir -p build/pages/data
+	cp -r README.md CHANGELOG.md docs build/pages/
+	cp data/README.md build/pages/data/
+	$(BIN)/mkdocs build --strict --quiet
+
+bench: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks.bench --million --peers
+
+build/pages/vignettes/%.md: vignettes/%.py $(shell find src -name '*.py') $(VENV)/.installed-docs
+	$(BIN)/jupytext --quiet --to ipynb --output - $< | PATH=$(abspath $(BIN)):$$PATH $(BIN)/jupyter-nbconvert \
+		--stdin --execute --to markdown --log-level WARN --output-dir $(@D) --output $*
+
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --editable .
@@ -28,6 +45,10 @@ $(VENV)/.installed: pyproject.toml
 
 $(VENV)/.installed-dev: $(VENV)/.installed
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+$(VENV)/.installed-docs: $(VENV)/.installed
+	$(BIN)/python -m pip install --quiet --editable ".[docs]"
 	touch $@
 
 $(RENV)/.installed: environment.yml pyproject.toml

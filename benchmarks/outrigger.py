@@ -13,6 +13,13 @@ from benchmarks.study import header, repeated, row
 from semifit.local.correction import Correction
 
 FRESH = 10_000
+AT_ZERO = (
+    "least squares",
+    "a kernel density's score, plugged in",
+    "the same, with an outrigger",
+    "ours",
+    "oracle local likelihood",
+)
 
 
 def with_score(fit: sf.LocalFit, score) -> sf.LocalFit:
@@ -91,7 +98,7 @@ def tuning(seeds: range) -> None:
         row(name, *(f"{ratio:.2f}" for ratio in ratios))
 
 
-def _estimates_at_zero(seed: int) -> list[float]:
+def estimates_at_zero(seed: int) -> list[float]:
     """With skewed errors, where the truth is 0. The plugged-in score is a kernel density's."""
     data, at = additive("skewed").draw(seed), {"x": [0.0]}
     options = {"degree": 0, "bandwidth": 0.1}
@@ -118,10 +125,9 @@ def _estimates_at_zero(seed: int) -> list[float]:
 
 
 def bias(seeds: range) -> None:
-    estimates = repeated("plug-in", _estimates_at_zero, range(seeds[0], seeds[0] + 4 * len(seeds)))
-    names = ["least squares", "a kernel density's score, plugged in", "the same, with an outrigger"]
+    estimates = repeated("plug-in", estimates_at_zero, range(seeds[0], seeds[0] + 4 * len(seeds)))
     header("estimator", "bias (s.e.)", "MSE over least squares")
-    for name, x in zip([*names, "ours", "oracle local likelihood"], estimates.T, strict=True):
+    for name, x in zip(AT_ZERO, estimates.T, strict=True):
         ratio = np.mean(x**2) / np.mean(estimates[:, 0] ** 2)
         row(name, f"{x.mean():+.3f} ({x.std() / len(x) ** 0.5:.3f})", f"{ratio:.2f}")
 

@@ -6,7 +6,6 @@ import subprocess
 import tempfile
 import time
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -16,16 +15,8 @@ from statsmodels.nonparametric.kernel_regression import KernelReg
 import semifit as sf
 from benchmarks import peer
 from benchmarks.curves import additive
+from benchmarks.gam_speed import seconds
 from benchmarks.study import header, row
-
-
-def seconds(call: Callable[[], object], repeats: int = 5) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
 
 
 def seconds_in_r(data: pd.DataFrame) -> float:
@@ -39,7 +30,7 @@ def seconds_in_r(data: pd.DataFrame) -> float:
 def beside_peers() -> None:
     header("task", "peer", "ours", "ratio")
     data, at = additive("t3", n=10_000).draw(1), {"x": np.linspace(-2, 2, 100)}
-    ours = seconds(lambda: sf.outrigger("y ~ x", data, degree=0, bandwidth=0.1).predict(at))
+    ours = seconds(lambda: sf.outrigger("y ~ x", data, degree=0, bandwidth=0.1).predict(at), 5)
     if peer.installed("outrigger"):
         theirs = seconds_in_r(data)
         row("100 points, n = 10,000", f"{theirs:.3g}", f"{ours:.2g}", f"{theirs / ours:,.0f}")
@@ -49,7 +40,7 @@ def beside_peers() -> None:
     with warnings.catch_warnings(action="ignore"):
         theirs = seconds(lambda: KernelReg(data.y, data.x, "c", bw="cv_ls"), 1)
     for method in (sf.local_polynomial, sf.outrigger):
-        ours = seconds(lambda method=method: method("y ~ x", data))
+        ours = seconds(lambda method=method: method("y ~ x", data), 5)
         task = f"bandwidth of `{method.__name__}`, n = 5,000"
         row(task, f"{theirs:.3g}", f"{ours:.2g}", f"{theirs / ours:,.0f}")
 

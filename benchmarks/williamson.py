@@ -13,15 +13,20 @@ import semifit as sf
 _FOLDS = 6
 
 
-def pvalue(data: pd.DataFrame, full: str, reduced: str, seed: int) -> float:
+def pvalue(
+    data: pd.DataFrame, full: str, reduced: str, seed: int, family: str | None = None
+) -> float:
     """One-sided, for the hypothesis that the R^2 of `full` is no higher than that of `reduced`."""
     folds, y = np.random.default_rng(seed).permutation(len(data)) % _FOLDS, data.y.to_numpy()
     estimates, variance = [], 0.0
     for half, formula in enumerate((full, reduced)):
-        model, errors = sf.function_class(formula, data), np.empty(len(y))
+        model, errors = sf.function_class(formula, data, family), np.empty(len(y))
         for fold in range(half, _FOLDS, 2):
             held = folds == fold
-            errors[held] = (y[held] - model.project(y, rows=~held).predict(data[held])) ** 2
+            errors[held] = (
+                y[held]
+                - (model.fit(~held) if family else model.project(y, rows=~held)).predict(data[held])
+            ) ** 2
         own = folds % 2 == half
         spread = (y[own] - y[own].mean()) ** 2
         unexplained = errors[own].mean() / spread.mean()
