@@ -104,6 +104,10 @@ HARD = {
         lambda r, x, m: 4.0 * (r.random(len(x)) < m / 4) + r.normal(0, 0.5, len(x)),
         mean=lambda x: 2 + 1.2 * np.sin(2 * x[:, 0]),
     ),
+    "rare component varies": Curve(
+        lambda r, x, m: 5.0 * (r.random(len(x)) < m / 5) + r.normal(0, 0.5, len(x)),
+        mean=lambda x: 0.5 + 0.35 * np.sin(4 * x[:, 0]),
+    ),
     "rare events": Curve(
         lambda r, x, m: r.binomial(1, m), n=500, bandwidth=0.5, mean=lambda x: expit(x[:, 0] - 3)
     ),

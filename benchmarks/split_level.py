@@ -76,8 +76,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("test", choices=("mean", "unimodality", "dip", "multisplit"))
     parser.add_argument("--datasets", type=int, default=400)
+    parser.add_argument("--laws", nargs="+", help="only these rows")
     arguments = parser.parse_args()
     seeds, above, rows = range(1000, 1000 + arguments.datasets), [], list(table(arguments.test))
+    rows = [each for each in rows if each[0] in (arguments.laws or [each[0]])]
     header(arguments.test, *(cell[0] for cell in rows[0][1]))
     for name, cells in rows:
         keys = [f"{arguments.test}, {name}, {cell[0]}" for cell in cells]

@@ -75,6 +75,13 @@ def test_modifier_is_told_from_a_prognostic_variable(data):
     assert sf.modifier_test("y ~ a + b + c", data, "t", ["b", "c"], n_splits=8, rng=1).pvalue > 0.01
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_drawn_misfit_is_the_change_in_the_later_levels_effect(data, sign):
+    result = sf.modifier_test("y ~ a + b + c", data.assign(t=sign * data.t), "t", "a", **ONE)
+    misfit = result.explanation.misfit
+    assert np.polyfit(*misfit.values, misfit.function, 1)[0] == pytest.approx(1.5 * sign, rel=0.35)
+
+
 def test_spellings_of_the_modifier_hypothesis_agree(data):
     expected = sf.modifier_test("y ~ a + b + c", data, "t", ["b", "c"], **ONE).statistic
     for term in ("ml(a, by=t)", "ml(t, a)"):

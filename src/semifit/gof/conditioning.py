@@ -108,21 +108,15 @@ class Conditioning:
         The information is about E(w (t - its mean)^2 | z). It must not depend on a row's own arm.
         """
         assert self.arm is not None
-        weights, treated = (
-            task.scale.astype(np.float64) ** 2 + 1e-6,
-            task.covariates.values[self.arm],
-        )
-        treated = (treated == treated.max()).astype(np.intp)
+        weights = task.scale.astype(np.float64) ** 2 + 1e-6
+        treated = task.covariates.values[self.arm].astype(np.intp)
         # w is about trend(z) times a level for each arm.
         levels = np.bincount(treated, np.log(weights)) / np.bincount(treated)
-        logs, u = (
-            np.log(weights) - levels[treated],
-            np.delete(task.covariates.ranks, self.arm, axis=0),
-        )
+        logs = np.log(weights) - levels[treated]
+        u = np.delete(task.covariates.ranks, self.arm, axis=0)
         basis = polynomials(u, np.ones(len(logs)), 2).reshape(-1, len(logs)).astype(np.float64)
-        trend = np.exp(
-            logs - Smoother(basis.T, np.full(len(basis), len(basis) / 2)).residuals(logs[None])[0]
-        )
+        ridge = Smoother(basis.T, np.full(len(basis), len(basis) / 2))
+        trend = np.exp(logs - ridge.residuals(logs[None])[0])
         if self.centred_treatment is None:
             chance = self.regressions[self.arm].expected.clip(0, 1)
             left = treated - chance

@@ -9,6 +9,7 @@ import numpy as np
 from semifit.classes.growth import OpenFit
 from semifit.classes.space import Space
 from semifit.errors import VacuousError
+from semifit.formula.values import as_factor
 from semifit.gof.conditioning import Conditioning
 from semifit.gof.coverage import learned_sets
 from semifit.gof.pieces import Piece
@@ -25,8 +26,8 @@ from semifit.summary import listed
 class Search:
     """The hunter, and the dictionary that explains a misfit. `place` names a set of its owners.
 
-    The owner `index` is the null's predictor. `effect_unit` is the step of the multiplier from one
-    arm to the other, if there is one.
+    The owner `index` is the null's predictor. `effect_unit` is the step of the multiplier from the
+    first arm to the second, if there is one.
     """
 
     hunter: Hunter
@@ -60,9 +61,10 @@ def open_search(task: Task, plan: Plan, fit: OpenFit, conditioning: Conditioning
             raise VacuousError("Nothing to test: the alternative adds nothing that varies.")
     dictionary = Dictionary.prepare(task)
     hunter = plan.hunter(task, dictionary)
-    if multiplier is not None:
-        hunter = Multiplied(hunter, multiplier)
-        unit = float(multiplier[multiplier > 0].mean() - multiplier[multiplier < 0].mean())
+    if multiplier is not None and arm is not None:
+        hunter, frame = Multiplied(hunter, multiplier), fit.space.frame
+        codes = as_factor(frame.evaluator.columns[frame.covariates[arm]]).codes
+        unit = float(multiplier[codes > 0].mean() - multiplier[codes == 0].mean())
     place, index = partial(set_place, fit.space.frame, arm), int(task.covariates.owner.max()) + 1
     return Search(hunter, plan.hunter_name, task, dictionary, place, index, unit)
 

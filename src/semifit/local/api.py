@@ -21,8 +21,6 @@ from semifit.summary import listed
 from semifit.threads import one_blas_thread
 
 _REACHES = (200.0, 10.0, 4.0)
-# The estimated gain must reach this. It is less sure when the errors' law changes with x.
-_LEAST_EFFICIENCY, _LEAST_IF_CHANGING = 1.05, 1.2
 
 
 def local_polynomial(
@@ -135,11 +133,18 @@ def outrigger(
                     break
                 fit = _tuned(given, pilot, tempered)
             fit = replace(fit, correction=tempered, reach=reach)
-            if fit.efficiency >= (_LEAST_IF_CHANGING if tempered.changing else _LEAST_EFFICIENCY):
+            if fit.efficiency >= _least_efficiency(tempered):
                 return fit
             account = "the errors' law changes with x too much for a score to gain"
             correction = Correction(account, curves=correction.curves)
         return _tuned(given, first, correction)
+
+
+def _least_efficiency(correction: Correction) -> float:
+    """The estimate is less sure when the errors' law changes with x, as cuts are made to fit."""
+    if not correction.changing and not np.any(correction.drift):
+        return 1.05
+    return max(1.2, 0.8 + 0.14 * len(correction.parts))
 
 
 def _tuned(fit: LocalFit, pilot: Pilot, correction: Correction | None) -> LocalFit:

@@ -15,7 +15,7 @@ from semifit.local.correction import Correction
 from semifit.local.kernel import Windows
 
 _POINTS = 150
-# An excess counts when it passes this many standard errors, or at once if the errors' law changes.
+# An excess counts past this many standard errors. If the errors' law changes, one is added to it.
 _CLEAR = 2.0
 
 
@@ -44,7 +44,10 @@ def temper(
         variance = max(float(weights @ noise), 1e-6 * float(weights @ near[:, 2]), 1e-300)
         excess = float(weights @ step**2) / variance - 1
         suspect = correction.changing or np.any(correction.drift)
-        if not suspect and excess < _CLEAR * np.sqrt(2 / freedom) + 2 / freedom:
+        if suspect:
+            # A step can be small because its bias happened to cancel its noise.
+            excess += (1 + excess) * np.sqrt(2 / freedom)
+        elif excess < _CLEAR * np.sqrt(2 / freedom) + 2 / freedom:
             excess = 0.0
         excess = max(excess, float(weights @ drift**2) / variance)
         best = max(best, (variance / (1 + excess), 1 / (1 + excess), excess * variance, reach))

@@ -20,7 +20,7 @@ LEAST_ROWS = 8
 _FARTHEST_SCORE = 40.0
 # A flat top with a share q of the rows has sqrt(q) of a uniform's dip. Between soft edges q < 0.8,
 # and in a smaller sample less of the top shows as flat. These are sizes, and sqrt(q) at each.
-_SOFT_TOP = ((500, 2500), (0.84, 0.89))
+_SIZES, _SOFT_TOP, _SOFT_TOP_AVERAGED = (500, 2500), (0.87, 0.89), (0.75, 0.89)
 _NORMAL_LAW = 7
 
 
@@ -30,9 +30,9 @@ def dips(samples: Floats) -> Floats:
     return np.array([dipstat(row, sort_x=False) for row in rows])
 
 
-def dip_pvalues(samples: Floats) -> Floats:
-    """For each row, which must be sorted."""
-    scores, quantiles = reference(samples)
+def dip_pvalues(samples: Floats, averaged: bool = False) -> Floats:
+    """For each row, which must be sorted. Those to be `averaged` matter little in the far tail."""
+    scores, quantiles = reference(samples, averaged)
     observed, rows = dips(samples), np.arange(len(samples))
     above = (quantiles < observed[:, None]).sum(axis=1).clip(1, len(scores) - 1)
     low, high = quantiles[rows, above - 1], quantiles[rows, above]
@@ -41,7 +41,7 @@ def dip_pvalues(samples: Floats) -> Floats:
     return np.asarray(np.maximum(ndtr(-score), SMALLEST_PVALUE))
 
 
-def reference(samples: Floats) -> tuple[Floats, Floats]:
+def reference(samples: Floats, averaged: bool = False) -> tuple[Floats, Floats]:
     """Normal scores, and for each row the quantiles of its reference dip at those.
 
     Of the laws that the shape measures point to, the flattest is taken. The kernel estimate alone
@@ -55,7 +55,12 @@ def reference(samples: Floats) -> tuple[Floats, Floats]:
         for measure, at in zip(shape.MEASURES, shapes.T, strict=True)
     )
     critical = quantiles[:, np.searchsorted(scores, 1.6)]
-    flattest = np.interp(-np.interp(samples.shape[1], *_SOFT_TOP) * critical[0], -critical, laws)
+    flattest = np.interp(
+        -np.interp(samples.shape[1], _SIZES, _SOFT_TOP_AVERAGED if averaged else _SOFT_TOP)
+        * critical[0],
+        -critical,
+        laws,
+    )
     law = np.minimum(np.minimum(by_curvature, by_tail), np.maximum(by_shoulders, flattest))
     law[shape.has_cliffs(samples) & (by_shoulders < _NORMAL_LAW)] = 0
     below = np.minimum(law.astype(np.intp), len(laws) - 2)

@@ -15,6 +15,7 @@ from semifit.multivariate.inner_products import InnerProducts, unit_scaled
 _BLOCK_ENTRIES = 2**15
 # Columns whose standard deviations differ by more than this may be in different units.
 _MIXED_UNITS = 3.0
+_COMPONENTS = 5
 
 
 @dataclass(frozen=True)
@@ -29,25 +30,34 @@ class _Hunted:
 
 @dataclass(frozen=True)
 class DipHunts:
-    """`views` are the rows as given and, for mixed units, with their columns standardised."""
+    """`views` are the rows as given and, for mixed units, with their columns standardised.
+
+    Subsamples hunt in `reduced`. `averaged` says that there are many splits.
+    """
 
     views: tuple[InnerProducts, ...]
+    reduced: tuple[InnerProducts, ...]
     units: Units
+    averaged: bool
 
     @classmethod
-    def of(cls, x: Floats) -> "DipHunts":
+    def of(cls, x: Floats, averaged: bool = True) -> "DipHunts":
         """The columns must be centred, and none constant."""
         spreads = _spreads(x)
         views = [x, x / spreads] if spreads.max() > _MIXED_UNITS * spreads.min() else [x]
-        return cls(
-            tuple(InnerProducts.of(unit_scaled(view)) for view in views), Units(np.arange(len(x)))
-        )
+        reduced = whole = tuple(InnerProducts.of(unit_scaled(view)) for view in views)
+        # Among so many columns a subsample misses a direction that all the rows find. Its splits
+        # then agree too little, and the reference is too narrow.
+        if x.shape[1] > len(x) / np.log(len(x)):
+            reduced = tuple(view.leading(_COMPONENTS) for view in whole)
+        return cls(whole, reduced, Units(np.arange(len(x))), averaged)
 
     def on_subsample(self, rows: Ints, n_splits: int, rng: np.random.Generator) -> Floats:
         return np.vstack([each.pvalues.reshape(2, -1).T for each in self._run(rows, n_splits, rng)])
 
     def _run(self, rows: Ints, n_splits: int, rng: np.random.Generator) -> Iterator[_Hunted]:
-        views, n = [view.on(rows) for view in self.views], len(rows)
+        n = len(rows)
+        views = [view.on(rows) for view in (self.views if n == self.units.count else self.reduced)]
         block = max(_BLOCK_ENTRIES // n, 25 if views[0].formed else 1)
         for start in range(0, n_splits, block):
             first, second = two_halves(min(block, n_splits - start), n, rng)
@@ -55,7 +65,7 @@ class DipHunts:
             weights, evidence = zip(*(hunt(view, hunting, rng) for view in views), strict=True)
             chosen = np.argmax(evidence, axis=0), np.arange(len(hunting))
             scores = np.array([view.project(w) for view, w in zip(views, weights, strict=True)])
-            pvalues = dip_pvalues(sorted_part(scores[chosen], testing > 0))
+            pvalues = dip_pvalues(sorted_part(scores[chosen], testing > 0), self.averaged)
             yield _Hunted(chosen[0], np.array(weights)[chosen], testing, pvalues)
 
     def consensus(

@@ -7,6 +7,7 @@ columns than rows, XX' is formed once and the columns play no further part.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse.linalg import svds
 
 from semifit.arrays import Floats, Ints
 
@@ -39,6 +40,13 @@ class InnerProducts:
         if self.formed:
             return InnerProducts(part.take(rows, axis=1).astype(np.float32), True)
         return InnerProducts.of(part.astype(np.float32))
+
+    def leading(self, count: int) -> "InnerProducts":
+        """Those of the rows' scores on that many principal components."""
+        vectors, sizes, _ = svds(
+            self.matrix, count, tol=1e-3, v0=np.cos(np.arange(min(self.matrix.shape)))
+        )
+        return InnerProducts.of(unit_scaled(vectors * sizes ** (0.5 if self.formed else 1)))
 
     def project(self, weights: Floats) -> Floats:
         """For each row of weights, every observation's projection on that direction."""

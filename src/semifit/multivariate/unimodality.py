@@ -54,7 +54,7 @@ def unimodality_test(
     n_subsamples : int, optional
         By default up to 500, stopping once the answer is clear.
     subsample_size : int, optional
-        By default n / log n; with more columns than that, n / 3 up to 1,000. At least 16.
+        By default n / log n, and at least 16.
     rng, n_jobs, progress
         As in `gof_test`.
 
@@ -87,15 +87,12 @@ def unimodality_test(
         )
     warn_of_copies(values, "Drop them.")
     units = Units(np.arange(len(values)))
-    # With more columns than that, n / log n rows miss a direction that all the rows find.
-    wide = varying.sum() > units.count / np.log(units.count)
-    usual = options.share_of(units, 3) if wide else 0
-    size = options.subsample_size(subsample_size, units, _LEAST_SUBSAMPLE, usual)
+    size = options.subsample_size(subsample_size, units, _LEAST_SUBSAMPLE, 0)
     with one_blas_thread():
         x = unround(values[:, varying], stream(effort.seed, _UNROUNDING))[0]
         # An outlier would move the mean so far that single precision lost the other rows.
         x -= np.median(x, axis=0)
-        hunts = DipHunts.of(x)
+        hunts = DipHunts.of(x, averaged=effort.n_splits > 1)
     per_task = int(np.clip(_TASK_ENTRIES // len(x), 1, 50))
     with workers(hunts, n_jobs, progress) as pool:
         observed = observe(pool, effort, per_task)
