@@ -21,7 +21,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from matplotlib import pyplot
-from scipy.special import expit, ndtr
+from scipy import stats
 
 import semifit as sf
 from benchmarks import williamson
@@ -31,7 +31,7 @@ FULL = bool(os.environ.get("FULL"))
 (DATASETS, SPLITS), TAUS = (200, 48) if FULL else (10, 1), range(0, 11, 2)
 ANY = f"y ~ ml({', '.join(f'x{j + 1}' for j in range(10))})"
 ERRORS = {"normal errors": np.inf, "t3 errors": 3, "t1 errors": 1}
-LINKS = {"logit": expit, "probit": ndtr}
+LINKS = {"logit": stats.logistic, "probit": stats.norm}
 
 
 def run(case, tau, seed):
@@ -39,7 +39,7 @@ def run(case, tau, seed):
     x = rng.uniform(-2, 2, (10, 500))
     mean = np.sin(2 * x[0]) + tau * x[0] * x[2] / 500**0.5
     if case in LINKS:
-        y, family = rng.binomial(1, LINKS[case](mean)), f"binomial({case})"
+        y, family = rng.binomial(1, LINKS[case].cdf(mean)), f"binomial({case})"
     else:
         y, family = (
             mean + np.sqrt(1 + x[1] ** 2) * rng.standard_t(min(ERRORS[case], 1e9), 500) / 2,

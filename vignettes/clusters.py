@@ -35,8 +35,9 @@ for axes, law in zip(panels, ("two balls", "two t4"), strict=True):
     power.loc[law].plot(ax=axes, marker="o", title=law, ylabel="rejected at 5%")
 
 # %% [markdown]
-# SigClust mostly rejects at smaller distances. Its hypothesis is far narrower, though: two
-# Gaussians can overlap so much that their mixture has one mode, and it is still not Gaussian.
+# SigClust parts the balls at a smaller distance, and heavy tails hinder it. Its hypothesis is
+# narrower: two Gaussians can overlap so much that their mixture has one mode, and it is still not
+# Gaussian.
 #
 # ## Gene expression
 #

@@ -54,5 +54,5 @@ print(pd.Series({name: test.pvalue for name, test in tests.items()}).sort_values
 figure = tests["homo"].plot()
 
 # %% [markdown]
-# The same two lead. These are twelve tests, so a p-value needs to be under 0.004 to survive a
-# correction for that.
+# `homo` leads here too, and the evidence for `cd40` is weaker than theirs. These are twelve tests,
+# so a p-value needs to be under 0.004 to survive a correction for that.

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from matplotlib import pyplot
 from scipy.stats import norm
+from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 import semifit as sf
@@ -27,7 +28,9 @@ def pvalues(seed):
     data = pd.DataFrame(x, columns=["a", "b"]).assign(y=y)
     null, hunting = sf.function_class("y ~ s(a) + s(b)", data), np.arange(400) < 200
 
-    residuals = y - null.fit(hunting).predict(data)
+    # Boosted stumps fit an additive model too, with the bias that any regularised learner has.
+    stumps = GradientBoostingRegressor(max_depth=1, n_estimators=60).fit(x[hunting], y[hunting])
+    residuals = y - stumps.predict(x)
     tree = DecisionTreeRegressor(max_depth=4, min_samples_leaf=10, random_state=0)
     hunted = tree.fit(x[hunting], residuals[hunting]).predict(x)
     debiased = hunted - null.project(hunted, rows=~hunting).predict(data)
@@ -43,7 +46,7 @@ print("Rejected at 5%:", (table <= 0.05).mean().round(3).to_dict())
 
 # %% [markdown]
 # Valid p-values follow the diagonal. Without the projection they lie above it: the hunt finds what
-# the smooths shrank away, and fresh rows confirm it. `gof_test` also refits on the testing rows and
+# the learner shrank away, and fresh rows confirm it. `gof_test` also refits on the testing rows and
 # corrects for leverage.
 
 # %%

@@ -14,7 +14,7 @@ from matplotlib import pyplot
 import semifit as sf
 
 FULL = bool(os.environ.get("FULL"))
-x, z, noise = np.random.default_rng(3).normal(size=(3, 300))
+x, z, noise = np.random.default_rng(1).normal(size=(3, 300))
 null = sf.function_class("y ~ s(x) + s(z)", {"x": x, "z": z, "y": np.sin(x) + 0.2 * x * z + noise})
 one = [sf.gof_test(null, n_splits=1, rng=seed).pvalue for seed in range(200)]
 many = [sf.gof_test(null, rng=seed).pvalue for seed in range(200 if FULL else 15)]
@@ -67,7 +67,7 @@ def rejects(tau, seed):
     return {k: sf.mean_test(rows, n_splits=v, rng=seed).pvalue <= 0.05 for k, v in tests.items()}
 
 
-seeds = range(1000 if FULL else 50)
+seeds = range(1000 if FULL else 200)
 power = {tau: pd.DataFrame(rejects(tau, seed) for seed in seeds).mean() for tau in (0, 2, 3, 4, 5)}
 axes = pd.DataFrame(power).T.plot(
     marker="o", xlabel="tau", ylabel="rejected at 5%", figsize=(5, 3.5)
