@@ -97,7 +97,7 @@ def _curvature(loss: Loss, predictor: Floats, u: Floats) -> Floats:
             raise DataError("The loss's `curvature` is 0 in every row at the minimum.")
         _check_curvature(family, loss.y[used], predictor[used], seen[used])
         if np.array_equal(seen, family.curvature(np.roll(loss.y, 1), predictor)):
-            return np.maximum(seen, 1e-10 * seen.mean())
+            return np.asarray(np.maximum(seen, 1e-10 * seen.mean()))
     else:
         base, seen, used = _density(loss.y - predictor, used, family.shape, u)
     relative = _relative(np.sqrt(seen), u, used, 2)

@@ -184,4 +184,6 @@ def _on_all_rows(loss: Loss, rows: Ints, n: int) -> Loss:
     """The same loss, with weight 0 on the other rows."""
     y, offset = np.full(n, loss.y[0]), np.full(n, loss.offset[0])
     y[rows], offset[rows] = loss.y, loss.offset
-    return replace(loss, y=y, weights=np.bincount(rows, loss.weights, n), offset=offset)
+    return replace(
+        loss, y=y, weights=np.bincount(rows, loss.weights, n).astype(np.float64), offset=offset
+    )
