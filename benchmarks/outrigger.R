@@ -3,6 +3,6 @@ arguments <- commandArgs(trailingOnly = TRUE)
 suppressPackageStartupMessages(library(outrigger))
 data <- read.csv(arguments[1])
 for (x in seq(-1.5, 1.5, length.out = as.integer(arguments[2]))) {
-  time <- system.time(capture.output(outrigger(y ~ x, data, data.frame(x = x), bandwidth = 0.1)))
+  time <- system.time(capture.output(outrigger(y ~ x, data, x, bandwidth = 0.1)))
   cat(time[["elapsed"]], "\n")
 }

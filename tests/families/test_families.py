@@ -94,7 +94,7 @@ def test_many_values_on_a_grid_give_the_same_likelihood():
         ("nb(theta = x)", "must be a number"),
         ("tw(a = 1.1)", "`a` is not supported"),
         ("quasi(variance = 'mu^4')", "variance must be"),
-        (3, "text or a statsmodels family"),
+        (3, "a statsmodels family or a"),
     ],
 )
 def test_refusals_name_the_cause(text, message):
