@@ -162,6 +162,5 @@ def _predictions(term: LearnedTerm, fit: OpenFit) -> Parts:
         return []
     target = term.columns @ contribution(fit, term)
     target += fit.local.residual / np.where(by == 0, np.inf, by)
-    units = np.arange(frame.n) if frame.groups is None else frame.groups
     weights = fit.local.curvature * by**2
-    return [cross_fitted(frame.source.learner, term.encoded, target, weights, units)]
+    return [cross_fitted(frame.source.learner, term.encoded, target, weights, frame.units)]

@@ -55,6 +55,11 @@ class Source:
     learner: Any = None
     excluded: Bools | None = None
 
+    def terms(self) -> Terms:
+        """The formula, expanded. `.` leaves out the columns named as weights, offset or groups."""
+        reserved = [v for v in (self.weights, self.offset, self.groups) if isinstance(v, str)]
+        return expand(self.formula, [name for name in self.table.names if name not in reserved])
+
     def on(self, data: Any) -> "Source":
         """The same model for another frame."""
         if self.origin:
@@ -84,6 +89,11 @@ class ModelFrame:
     @property
     def n(self) -> int:
         return len(self.rows)
+
+    @property
+    def units(self) -> Ints:
+        """The independent unit of each row: its group, or the row itself."""
+        return np.arange(self.n) if self.groups is None else self.groups
 
     @property
     def learned(self) -> bool:
@@ -138,8 +148,7 @@ def model_frame(source: Source) -> ModelFrame:
     table = source.table
     given = {"weights": source.weights, "offset": source.offset, "groups": source.groups}
     labels = {key: value if isinstance(value, str) else key for key, value in given.items()}
-    reserved = [value for value in given.values() if isinstance(value, str)]
-    terms = expand(source.formula, [name for name in table.names if name not in reserved])
+    terms = source.terms()
 
     def names_in(nodes: Sequence[Node]) -> tuple[str, ...]:
         names = (name for node in nodes for name in node.names())

@@ -144,10 +144,9 @@ def _centred(frame: ModelFrame, arms: Factor, propensity: Any, treatment: str) -
             f"{counted(bad, 'row')}."
         )
     centred = np.asarray(arms.codes - chance)
-    units = np.arange(frame.n) if frame.groups is None else frame.groups
     seen = hunted_covariates(frame)
     for contrast in (np.ones(frame.n), chance - chance.mean(), *seen.ranks[seen.owner > 0]):
-        sums = np.bincount(units, contrast * centred)
+        sums = np.bincount(frame.units, contrast * centred)
         if abs(sums.sum()) > _IMPLAUSIBLE * np.sqrt(sums @ sums) + 1e-9:
             raise DataError(
                 f"`propensity` does not match the data. It must be the chance that `{treatment}` "

@@ -9,7 +9,6 @@ from semifit.classes.spline_class import SplineClass
 from semifit.errors import FormulaError, SemifitError, nearest
 from semifit.formula.evaluate import BUILTINS
 from semifit.formula.syntax import variable
-from semifit.formula.terms import expand
 from semifit.formula.values import Factor
 from semifit.gof.api import as_names
 from semifit.models import Stated, read_model
@@ -34,18 +33,15 @@ class Named:
             )
         stated = read_model(formula, data, None, **options)
         source = replace(stated.source, groups=groups)
-        table, given = source.table, (source.weights, source.offset, groups)
-        reserved = [each for each in given if isinstance(each, str)]
-        terms = expand(formula, [name for name in table.names if name not in reserved])
+        table, terms = source.table, source.terms()
         arguments: dict[str, str] = {}
         for node in terms.variables:
             names = [name for name in node.names() if name not in BUILTINS or name in table.names]
             table.require(names)
-            arguments = {name: variable(name).text for name in names} | arguments
+            for name in names:
+                arguments.setdefault(name, variable(name).text)
             if len(names) == 1 and (node.calls("factor") or node.calls("as.factor")):
                 arguments[names[0]] = f"factor({variable(names[0]).text})"
-        order = dict.fromkeys(name for node in terms.variables for name in node.names())
-        arguments = {name: arguments[name] for name in order if name in arguments}
         offsets = tuple(node.text for node in terms.offsets)
         stated = replace(stated, source=source)
         response = terms.response.text

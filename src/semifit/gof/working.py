@@ -59,7 +59,7 @@ def standardise(fit: OpenFit) -> Working:
         (scale * local.residual / fit.noise).astype(np.float32),
         scale.astype(np.float32),
         Smoother(np.ascontiguousarray(matrix[:, kept]), penalty[kept]),
-        Units(np.arange(frame.n) if frame.groups is None else frame.groups),
+        Units(frame.units),
     )
 
 

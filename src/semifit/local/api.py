@@ -142,7 +142,7 @@ def outrigger(
 
 def _least_efficiency(correction: Correction) -> float:
     """The estimate is less sure when the errors' law changes with x, as cuts are made to fit."""
-    if not correction.changing and not np.any(correction.drift):
+    if not correction.changing:
         return 1.05
     return max(1.2, 0.8 + 0.14 * len(correction.parts))
 

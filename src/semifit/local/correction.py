@@ -96,6 +96,7 @@ def _learn(sample: Sample, pilot: Pilot, jitter: Floats, folds: Ints) -> Correct
         account = "no score did clearly better than the Gaussian on held-out rows"
         return Correction(account, curves=tuple(curves))
     drift = trend(sample.x, removable, np.ones(n))
+    kept = drift.credible(removable, np.ones(n))
     varies = bool(pilot.spread_variance.any())
     shape = "one shape" if len(parts) == 1 else f"a shape for each of {len(parts)} regions"
     return Correction(
@@ -104,8 +105,8 @@ def _learn(sample: Sample, pilot: Pilot, jitter: Floats, folds: Ints) -> Correct
         doubt=unit**2 * doubt,
         curves=tuple(curves),
         parts=tuple(parts),
-        drift=unit * drift.values * drift.credible(removable, np.ones(n)),
-        changing=len(parts) > 1 or (varies and lopsided > _LOPSIDED),
+        drift=unit * drift.values * kept,
+        changing=len(parts) > 1 or kept > 0 or (varies and lopsided > _LOPSIDED),
     )
 
 

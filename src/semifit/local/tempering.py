@@ -43,8 +43,7 @@ def temper(
         noise = near[:, 2] - np.maximum(far[:, 2], absorbed)
         variance = max(float(weights @ noise), 1e-6 * float(weights @ near[:, 2]), 1e-300)
         excess = float(weights @ step**2) / variance - 1
-        suspect = correction.changing or np.any(correction.drift)
-        if suspect:
+        if correction.changing:
             # A step can be small because its bias happened to cancel its noise.
             excess += (1 + excess) * np.sqrt(2 / freedom)
         elif excess < _CLEAR * np.sqrt(2 / freedom) + 2 / freedom:

@@ -87,7 +87,7 @@ def unimodality_test(
         )
     warn_of_copies(values, "Drop them.")
     units = Units(np.arange(len(values)))
-    size = options.subsample_size(subsample_size, units, _LEAST_SUBSAMPLE, 0)
+    size = options.subsample_size(subsample_size, units, _LEAST_SUBSAMPLE)
     with one_blas_thread():
         x = unround(values[:, varying], stream(effort.seed, _UNROUNDING))[0]
         # An outlier would move the mean so far that single precision lost the other rows.
