@@ -1,4 +1,4 @@
-"""Names for the array types that pass between packages."""
+"""The array types that pass between packages, and arithmetic on rows that several of them need."""
 
 from typing import Any, TypeAlias
 
@@ -27,7 +27,24 @@ def root_mean_square(vectors: Floats) -> Floats:
     return np.asarray(np.sqrt(squares / vectors.shape[1] + 1e-30))
 
 
-def row_blocks(n: int, width: int) -> list[slice]:
+def row_blocks(n: int, width: int, least: int = 256) -> list[slice]:
     """Slices of `n` rows, each small enough to stay in the processor's cache."""
-    size = max(2**18 // max(width, 1), 256)
+    size = max(2**18 // max(width, 1), least)
     return [slice(start, start + size) for start in range(0, n, size)]
+
+
+def gram(matrix: Floats, weights: Floats | None = None) -> Floats:
+    """X'WX in double precision, without a copy of X. Weights may be negative."""
+    total = np.zeros((matrix.shape[1],) * 2)
+    for rows in row_blocks(*matrix.shape):
+        block = np.asarray(matrix[rows], np.float64)
+        w = np.ones(1) if weights is None else weights[rows]
+        if (low := w.min()) == w.max():
+            total += low * (block.T @ block)
+            continue
+        block = block * np.sqrt(np.abs(w))[:, None]
+        total += block.T @ block
+        if low < 0:
+            block = block[w < 0]
+            total -= 2 * (block.T @ block)
+    return total

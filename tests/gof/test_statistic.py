@@ -20,7 +20,9 @@ def test_statistic_against_its_formula():
     penalty = np.array([0, 0, 1, 5, 20, 80.0])
     rest = np.eye(50) - x @ np.linalg.solve(x.T @ x + np.diag(penalty), x.T)
     r, g, c = rest @ y, rest @ rest @ h, np.diag(rest @ rest)
-    half = Refit(np.arange(50), Smoother(x, penalty), Units(np.arange(50)), np.ones(50))
+    half = Refit(
+        np.arange(50), Smoother.of(x, np.ones(50), penalty), Units(np.arange(50)), np.ones(50)
+    )
     expected = r @ rest @ h / np.sqrt(np.sum(g**2 * r**2 / c))
     assert split.test(half, y[None], h[None]).statistics[0] == pytest.approx(expected, rel=1e-4)
 
@@ -28,7 +30,9 @@ def test_statistic_against_its_formula():
 def test_group_errors_are_unbiased_for_a_group_level_design():
     codes = np.repeat(np.arange(12), 4)
     x = np.random.default_rng(1).normal(size=(12, 5))[codes]
-    refit = Refit(np.arange(48), Smoother(x, np.zeros(5)), Units(codes), np.ones(48))
+    refit = Refit(
+        np.arange(48), Smoother.of(x, np.ones(48), np.zeros(5)), Units(codes), np.ones(48)
+    )
     root = np.linalg.cholesky(block_diag(*[np.eye(4) + 2] * 12)).T
     variances = (refit.by_unit(refit.errors(refit.residuals(root))) ** 2).sum(axis=0)
     np.testing.assert_allclose(variances, 4 + 2 * 16, rtol=1e-4)

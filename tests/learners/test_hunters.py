@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestRegressor
 
+from semifit.learners import catalogue
 from semifit.learners.dictionary import Dictionary
-from semifit.learners.features import polynomials, products
+from semifit.learners.features import Features, polynomials
 from semifit.learners.forest import Forest
 from semifit.learners.portfolio import Portfolio
 from semifit.learners.regressor import Regressor
@@ -20,7 +21,7 @@ def portfolio(task, n_trees):
 
 def task_on(x, scale=None):
     scale = np.ones(N) if scale is None else scale / np.sqrt(np.mean(scale**2))
-    smoother = Smoother(scale[:, None], np.zeros(1))
+    smoother = Smoother.of(np.ones((N, 1)), scale, np.zeros(1))
     covariates = Covariates(x, np.arange(len(x)))
     return Task(
         covariates,
@@ -50,10 +51,26 @@ def test_polynomials_are_orthonormal_up_to_the_distinct_values():
 
 def test_products_against_numpy():
     rng = np.random.default_rng(1)
-    base, factors = rng.normal(size=(6, 500)).astype(np.float32), rng.integers(0, 6, (3000, 3))
-    rows = rng.permutation(500)[:301]
-    made = np.hstack([chunk.copy() for _, chunk in products(base, factors, rows)])
-    np.testing.assert_allclose(made, base[factors].prod(axis=1)[:, rows], rtol=1e-5)
+    table, codes = rng.normal(size=(50, 6)), rng.integers(0, 50, (4, 500))
+    table[:, 0] = 1
+    columns, slots = rng.integers(0, 4, (3000, 3)), rng.integers(0, 6, (3000, 3))
+    features = Features.of(table, codes, columns, slots)
+    values = table[codes[columns], slots[..., None]].prod(axis=1)
+    rows, scores = rng.permutation(500)[:301], rng.normal(size=(2, 301))
+    weights = rng.normal(size=(3000, 2))
+    np.testing.assert_allclose(features.sums(scores, rows), values[:, rows] @ scores.T, atol=1e-3)
+    np.testing.assert_allclose(features.combined(weights), weights.T @ values, atol=1e-3)
+
+
+def test_features_of_binned_ranks_against_those_of_exact_ranks(monkeypatch):
+    rng = np.random.default_rng(2)
+    task = task_on(np.array([rng.normal(size=N), rng.integers(0, 3, N), rng.random(N) < 0.01]))
+    exact = catalogue.catalogue(task).features
+    monkeypatch.setattr(catalogue, "_CELLS", N - 1)
+    binned = catalogue.catalogue(task).features
+    every = np.eye(len(exact))
+    np.testing.assert_allclose(binned.combined(every).std(1), exact.combined(every).std(1), 0.03)
+    assert np.std(binned.combined(every) - exact.combined(every)) < 0.02
 
 
 @pytest.mark.parametrize("p", [4, 60])

@@ -128,6 +128,18 @@ def test_smoother_against_its_matrix():
     rng = np.random.default_rng(4)
     x, penalty = rng.normal(size=(30, 5)), np.array([0, 0, 1, 10, 100.0])
     rest = np.eye(30) - x @ np.linalg.solve(x.T @ x + np.diag(penalty), x.T)
-    smoother = Smoother(x, penalty)
+    smoother = Smoother.of(x, np.ones(30), penalty)
     np.testing.assert_allclose(smoother.residuals(np.eye(30)), rest, atol=1e-6)
     np.testing.assert_allclose(smoother.retained(smoother.root), np.diag(rest @ rest), atol=1e-6)
+
+
+def test_a_smoother_on_rows_that_lack_a_level_against_its_matrix():
+    rng = np.random.default_rng(5)
+    x = np.column_stack([np.eye(3)[np.arange(90) // 30], rng.normal(size=(90, 3))])
+    scale, penalty = rng.lognormal(size=90), np.array([0, 0, 0, 1, 50, np.inf])
+    rows = np.arange(0, 60, 2)
+    part = (x * scale[:, None])[rows][:, [0, 1, 3, 4]]
+    rest = np.eye(30) - part @ np.linalg.solve(part.T @ part + np.diag([0, 0, 0.5, 25]), part.T)
+    smoother = Smoother.of(x, scale, penalty).on(rows, share=0.5)
+    np.testing.assert_allclose(smoother.residuals(np.eye(30)), rest, atol=1e-5)
+    np.testing.assert_allclose(smoother.retained(smoother.root), np.diag(rest @ rest), atol=2e-3)

@@ -54,9 +54,7 @@ def aggregate(
     `adjust` makes all the replicates so far obey the null hypothesis.
     """
     if observed.size == 1:
-        return Verdict(
-            observed.item(), float(rule.null.pvalue(observed.item())), "none", np.empty(0)
-        )
+        return alone(observed, rule)
     verdict = bound = _bound(observed, rule)
     if rule.lazy and bound.pvalue <= _CLEAR_CASE:
         return bound
@@ -69,6 +67,11 @@ def aggregate(
     if bound.pvalue < verdict.pvalue:
         return replace(verdict, pvalue=bound.pvalue, bounded=True)
     return verdict
+
+
+def alone(observed: Floats, rule: Rule) -> Verdict:
+    """That of one split, used one way."""
+    return Verdict(observed.item(), float(rule.null.pvalue(observed.item())), "none", np.empty(0))
 
 
 def _bound(observed: Floats, rule: Rule) -> Verdict:

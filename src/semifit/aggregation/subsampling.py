@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from semifit.aggregation import engine
 from semifit.aggregation.reference import rank_transform
 from semifit.aggregation.sampling import Units, stream
-from semifit.aggregation.workers import Workers
+from semifit.aggregation.workers import Place, Workers
 from semifit.arrays import Floats, Ints
 
 # The first number in the path of each random stream. Procedures number their own from 0.
@@ -35,23 +35,20 @@ def subsampled(
     Each task cuts one permutation into disjoint subsamples.
     """
     most = min(pool.shared.units.count // size, _MOST_PER_TASK)
-    for batch, total in enumerate(batches):
-        tasks = [
-            (size, min(most, total - start), n_splits, seed, (batch, start))
-            for start in range(0, total, most)
-        ]
-        yield np.concatenate(pool.map(_task, tasks))
+    return pool.replicates(partial(_task, size, n_splits, seed), batches, most)
 
 
 def _task(
-    shared: Subsampled, size: int, count: int, n_splits: int, seed: int, place: tuple[int, int]
+    size: int, n_splits: int, seed: int, shared: Subsampled, count: int, place: Place, _: int
 ) -> Floats:
     rng = stream(seed, _SUBSAMPLES, *place)
     drawn = shared.units.subsamples(size, count, rng)
     return np.array([shared.on_subsample(rows, n_splits, rng) for rows in drawn])
 
 
-def calibrate(observed: Floats, batches: Any, rule: engine.Rule, seed: int) -> engine.Verdict:
+def calibrate(
+    observed: Floats, batches: Iterator[Floats], rule: engine.Rule, seed: int
+) -> engine.Verdict:
     """Subsamples need not obey the null hypothesis, since only their ranks are used."""
     ranked = partial(rank_transform, null=rule.null, rng=stream(seed, _TIES))
     return engine.aggregate(observed, batches, rule, ranked)

@@ -2,18 +2,21 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, TypeVar
 
+import numpy as np
 from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
 from tqdm import tqdm
 
+from semifit.arrays import Floats
 from semifit.errors import SemifitError
 from semifit.threads import one_blas_thread
 
 Result = TypeVar("Result")
+Place = tuple[int, int]
 _SECONDS_BEFORE_BAR = 3.0
 
 
@@ -38,6 +41,23 @@ class Workers:
             results.append(result)
             self.bar.update()
         return results
+
+    def replicates(
+        self, function: Callable[..., Floats], batches: Sequence[int], most: int, parts: int = 1
+    ) -> Iterator[Floats]:
+        """Batches of statistics, shape (replicates, splits, ways), drawn as they are asked for.
+
+        `function(shared, count, place, part)` gives one of the `parts` of the splits, for a block
+        of at `most` replicates. `place` tells the blocks apart.
+        """
+        for batch, total in enumerate(batches):
+            blocks = [(min(most, total - i), (batch, i)) for i in range(0, total, most)]
+            done = self.map(function, [(*block, j) for block in blocks for j in range(parts)])
+            yield np.vstack([np.hstack(done[i : i + parts]) for i in range(0, len(done), parts)])
+
+    def carrying(self, shared: Any) -> "Workers":
+        """The same workers for another object, which is small enough to go with each task."""
+        return replace(self, shared=shared, fetch=_Carried(shared))
 
 
 @dataclass(frozen=True)
@@ -64,6 +84,9 @@ def workers(
     """Threads or processes as preferred, unless `joblib.parallel_config` names a backend."""
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise SemifitError(f"`n_jobs` must be a whole number other than 0; got {n_jobs!r}.")
+    # glibc recycles blocks up to the largest that it has freed. Without this, every task's arrays
+    # would go back to the system and be faulted in again.
+    np.empty(2**25 - 2**16, np.uint8)
     with ExitStack() as stack:
         stack.enter_context(one_blas_thread())
         fetch: Callable[[], Any] = _Carried(shared)

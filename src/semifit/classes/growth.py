@@ -89,7 +89,7 @@ def refit(
 
 
 def fit_and_grow(space: Space, loss: Loss, start: OpenFit | None = None) -> OpenFit:
-    """Fit, enlarge each basis that limits its curve, and repeat."""
+    """Fit, enlarge each basis that limits its curve, and repeat. Outgrown spaces are released."""
     log_smoothing = start.solution.log_smoothing if start else None
     predictor = start.local.predictor if start else None
     while True:
@@ -109,6 +109,7 @@ def fit_and_grow(space: Space, loss: Loss, start: OpenFit | None = None) -> Open
                 )
         if all(new.sizes == old.sizes for new, old in zip(terms, space.terms, strict=True)):
             return fit
+        space.release()
         space = build_space(space.frame, terms)
         log_smoothing, predictor = np.concatenate(starts), fit.local.predictor
 

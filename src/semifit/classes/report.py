@@ -71,5 +71,5 @@ def _coefficients(fit: Inference, alpha: float) -> Grid:
 
 def _smooths(fit: Inference) -> Grid:
     curves = zip(fit.space.curves, fit.smooth_edf, strict=True)
-    rows = ((c.name, f"{edf:.2f}", str(c.term.columns.shape[1])) for c, edf in curves)
+    rows = ((c.name, f"{edf:.2f}", str(c.term.width)) for c, edf in curves)
     return Grid(("", "edf", "at most"), tuple(rows))

@@ -1,16 +1,20 @@
 """The columns that span a formula's functions, on the training rows and on new ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from semifit.arrays import Floats, Ints
+from semifit.arrays import Floats, Ints, row_blocks
 from semifit.classes.terms import Term
 from semifit.formula.columns import check_width
 from semifit.formula.evaluate import Evaluator
 from semifit.formula.frame import ModelFrame
 from semifit.splines.design import Design, orthonormalise
+
+# Terms, each with some rows, and its columns and multipliers there.
+Pieces = Iterable[tuple[Term, slice, Floats, Floats]]
 
 
 @dataclass(frozen=True)
@@ -39,19 +43,32 @@ class Space:
     names: tuple[str, ...]
     kept: Ints
     rotation: Floats
-    design: Design
+    penalties: Floats
+    head_start: Floats
 
     @property
     def aliased(self) -> tuple[str, ...]:
         return tuple(np.delete(np.array(self.names, dtype=object), self.kept))
 
+    @cached_property
+    def design(self) -> Design:
+        matrix = self._columns(self.frame.evaluator, _on_training_rows(self.terms))
+        return Design(matrix, self.penalties, self.head_start)
+
+    def release(self) -> None:
+        """Free the design, which takes most of a test's memory. It is made again if wanted."""
+        vars(self).pop("design", None)
+
     def matrix(self, evaluator: Evaluator) -> Floats:
         """The design's columns on new rows."""
-        values = (term.smooth.values(evaluator) for term in self.terms)
-        pieces = [(term.at(x), by) for term, (x, by) in zip(self.terms, values, strict=True)]
-        layout = _Layout(self.terms, self.curves, pieces)
-        free = layout.free(self.frame.parametric.matrix(evaluator), len(self.names))
-        return layout.matrix(free, self.kept, self.rotation)
+        values = ((term, *term.smooth.values(evaluator)) for term in self.terms)
+        pieces = ((term, slice(None), term.at(x), by) for term, x, by in values)
+        return self._columns(evaluator, pieces)
+
+    def _columns(self, evaluator: Evaluator, pieces: Pieces) -> Floats:
+        parametric, named = self.frame.parametric.matrix(evaluator), len(self.names)
+        matrix = _laid_out(parametric, pieces, self.curves, named)
+        return _rotated(matrix, named, self.kept, self.rotation)
 
     def loadings(self, free: slice, penalised: slice = slice(0)) -> Floats:
         """Takes the design's coefficients to those of some named and some penalised columns."""
@@ -69,7 +86,7 @@ def build_space(frame: ModelFrame, terms: Sequence[Term], rows: Ints | None = No
     in the smooth with more variables gives the fit that mgcv's side constraints give.
     """
     names = frame.parametric.names
-    check_width(len(names) + sum(t.columns.shape[1] * t.by.shape[1] for t in terms), "The model")
+    check_width(len(names) + sum(t.width * t.by.shape[1] for t in terms), "The model")
     first_free = {}
     for term in sorted(terms, key=lambda term: term.x.shape[1]):
         first_free[id(term)] = len(names)
@@ -89,11 +106,14 @@ def build_space(frame: ModelFrame, terms: Sequence[Term], rows: Ints | None = No
         head_start[curve.smoothing] = 2 * (
             smooth.function == "s" and smooth.margins[0].basis == "tp"
         )
-    layout = _Layout(terms, curves, [(term.columns, term.by) for term in terms])
-    columns = layout.free(frame.parametric.matrix(frame.evaluator), len(names))
-    kept, rotation = orthonormalise(columns if rows is None else columns[rows])
-    design = Design(layout.matrix(columns, kept, rotation), penalties, head_start)
-    return Space(frame, tuple(terms), tuple(curves), tuple(names), kept, rotation, design)
+    parametric = frame.parametric.matrix(frame.evaluator)
+    matrix = _laid_out(parametric, _on_training_rows(terms), curves, len(names))
+    kept, rotation = orthonormalise(matrix[slice(None) if rows is None else rows, : len(names)])
+    layout = (tuple(terms), tuple(curves), tuple(names), kept, rotation)
+    space = Space(frame, *layout, penalties, head_start)
+    matrix = _rotated(matrix, len(names), kept, rotation)
+    vars(space)["design"] = Design(matrix, penalties, head_start)
+    return space
 
 
 def _parts(term: Term) -> list[str]:
@@ -105,34 +125,29 @@ def _parts(term: Term) -> list[str]:
     return [f"unpenalised part {j + 1}" for j in range(count)]
 
 
-@dataclass(frozen=True)
-class _Layout:
-    """`pieces` has each term's columns and multipliers on some rows."""
+def _on_training_rows(terms: Sequence[Term]) -> Pieces:
+    for term in terms:
+        for rows in row_blocks(len(term.x), term.width):
+            yield term, rows, term.on(rows), term.by[rows]
 
-    terms: Sequence[Term]
-    curves: Sequence[Curve]
-    pieces: Sequence[tuple[Floats, Floats]]
 
-    def free(self, parametric: Floats, width: int) -> Floats:
-        free = np.empty((len(parametric), width), order="F")
-        free[:, : parametric.shape[1]] = parametric
-        for curve, columns, by in self._each():
-            np.multiply(columns[:, : curve.term.basis.n_free], by, out=free[:, curve.free])
-        return free
+def _laid_out(parametric: Floats, pieces: Pieces, curves: Sequence[Curve], named: int) -> Floats:
+    """The named columns and then the penalised ones."""
+    width = named + (curves[-1].penalised.stop if curves else 0)
+    matrix = np.empty((len(parametric), width), order="F")
+    matrix[:, : parametric.shape[1]] = parametric
+    for term, rows, columns, by in pieces:
+        free, first, rest = term.basis.n_free, matrix[rows, :named], matrix[rows, named:]
+        for curve in (curve for curve in curves if curve.term is term):
+            multiplier = by[:, [curve.level]] / term.units[curve.level] if term.smooth.by else 1.0
+            np.multiply(columns[:, :free], multiplier, out=first[:, curve.free])
+            np.multiply(columns[:, free:], multiplier, out=rest[:, curve.penalised])
+    return matrix
 
-    def matrix(self, free: Floats, kept: Ints, rotation: Floats) -> Floats:
-        width = self.curves[-1].penalised.stop if self.curves else 0
-        matrix = np.empty((len(free), len(kept) + width), order="F")
-        free = free if len(kept) == free.shape[1] else free[:, kept]
-        np.matmul(rotation.T, free.T, out=matrix[:, : len(kept)].T)
-        for curve, columns, by in self._each():
-            out = matrix[:, len(kept) :][:, curve.penalised]
-            np.multiply(columns[:, curve.term.basis.n_free :], by, out=out)
-        return matrix
 
-    def _each(self) -> Iterator[tuple[Curve, Floats, Floats | float]]:
-        pieces = {id(term): piece for term, piece in zip(self.terms, self.pieces, strict=True)}
-        for curve in self.curves:
-            term, (columns, by) = curve.term, pieces[id(curve.term)]
-            level = slice(curve.level, curve.level + 1)
-            yield curve, columns, by[:, level] / term.units[level] if term.smooth.by else 1.0
+def _rotated(matrix: Floats, named: int, kept: Ints, rotation: Floats) -> Floats:
+    """In place, the design's free columns instead of the named ones."""
+    first = named - len(kept)
+    for rows in row_blocks(len(matrix), named):
+        matrix[rows, first:named] = (rotation.T @ matrix[rows, kept].T).T
+    return matrix[:, first:]

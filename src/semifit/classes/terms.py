@@ -23,17 +23,34 @@ from semifit.splines.random_effects import random_effect
 
 _DEFAULT_K, _DEFAULT_TENSOR_K = 10, 5
 _ROWS_PER_LINE = 15
+_MOST_STORED_ROWS = 50_000
 
 
 @dataclass(frozen=True)
 class Term:
-    """A smooth with its basis, and on the training rows its arguments, multipliers and columns."""
+    """A smooth with its basis, and on the training rows its arguments, multipliers and columns.
+
+    Columns that are cheap to make are not `stored`, since the design has them too.
+    """
 
     smooth: Smooth
     basis: Basis
     x: Floats
     by: Floats
-    columns: Floats
+    stored: Floats | None
+
+    @property
+    def columns(self) -> Floats:
+        return self.on(slice(None))
+
+    def on(self, rows: slice) -> Floats:
+        """The columns on some training rows."""
+        return self.at(self.x[rows]) if self.stored is None else self.stored[rows]
+
+    @property
+    def width(self) -> int:
+        """The number of columns for each curve."""
+        return len(self.basis.order)
 
     @property
     def sizes(self) -> tuple[int, ...]:
@@ -83,7 +100,7 @@ class LearnedTerm(Term):
     def plus(self, parts: Sequence[tuple[Marginal, Floats]]) -> "LearnedTerm":
         """With more parts, each given with its columns on the training rows."""
         basis, columns = self.basis.plus(self.columns, parts)
-        return replace(self, basis=basis, columns=columns)
+        return replace(self, basis=basis, stored=columns)
 
 
 def _affine(z: Floats, coefficients: Floats) -> Floats:
@@ -121,7 +138,10 @@ def build_term(frame: ModelFrame, smooth: Smooth, sizes: Sequence[int]) -> Term:
     except ValueError as error:
         raise DataError(f"`{smooth.label}`: {error}.") from None
     check_width(math.prod(len(m.penalty) for m in marginals) * by.shape[1], f"`{smooth.label}`")
-    basis, columns = build_basis(marginals, parts, [m.fixed for m in margins], smooth.centred)
+    # A test's cubic splines cost little to evaluate again, which matters only with many rows.
+    store = len(x) <= _MOST_STORED_ROWS or any(margin.basis != "open" for margin in margins)
+    fixed = [margin.fixed for margin in margins]
+    basis, columns = build_basis(marginals, parts, fixed, smooth.centred, store)
     return Term(smooth, basis, x, by, columns)
 
 

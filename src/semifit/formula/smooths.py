@@ -89,7 +89,7 @@ class Smooth:
     def values(self, evaluator: Evaluator) -> tuple[Floats, Floats]:
         """The arguments, shape (n, variables), and each curve's multiplier, shape (n, curves)."""
         x = np.array([variable.values(evaluator, self.label) for variable in self.variables]).T
-        return x, self.by.matrix(evaluator) if self.by else np.ones((len(x), 1))
+        return x, self.by.matrix(evaluator) if self.by else np.broadcast_to(1.0, (len(x), 1))
 
 
 def learn_smooth(call: Node, evaluator: Evaluator, knots: Mapping[str, Floats]) -> Smooth:

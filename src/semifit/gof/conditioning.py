@@ -16,7 +16,7 @@ from semifit.classes.space import Space
 from semifit.classes.terms import Term
 from semifit.errors import DataError, VacuousError
 from semifit.gof.coverage import learned_sets, spans
-from semifit.gof.working import standardise
+from semifit.gof.working import projection_penalty
 from semifit.learners.features import polynomials
 from semifit.learners.task import Centring, Conditions, Covariates, Task
 from semifit.splines.smoother import Smoother
@@ -115,7 +115,7 @@ class Conditioning:
         logs = np.log(weights) - levels[treated]
         u = np.delete(task.covariates.ranks, self.arm, axis=0)
         basis = polynomials(u, np.ones(len(logs)), 2).reshape(-1, len(logs)).astype(np.float64)
-        ridge = Smoother(basis.T, np.full(len(basis), len(basis) / 2))
+        ridge = Smoother.of(basis.T, np.ones(len(logs)), np.full(len(basis), len(basis) / 2))
         trend = np.exp(logs - ridge.residuals(logs[None])[0])
         if self.centred_treatment is None:
             chance = self.regressions[self.arm].expected.clip(0, 1)
@@ -139,14 +139,13 @@ def _arm(space: Space, seen: Covariates, outside: Ints) -> int | None:
 def _centring(regression: Regression, weights: Floats) -> Centring:
     """Other functions of x follow E(x | z) too, so its powers join the regression's own basis."""
     fit, expected = regression.fit, regression.expected
-    own, root = standardise(fit), np.sqrt(weights / weights.mean())
+    root = np.sqrt(weights / weights.mean())
     ranks = Covariates(np.round(expected, 9)[None], np.zeros(1, np.intp)).ranks
     powers = polynomials(ranks, weights, int(np.clip(len(root) // 40, 2, 8)))[0]
     size = np.sqrt(fit.local.curvature.mean())
-    free = np.vstack([expected - expected.mean(), powers]).T * size
-    matrix = np.hstack([own.smoother.matrix / own.scale[:, None], free]) * root[:, None]
-    penalty = np.append(own.smoother.penalty, np.zeros(free.shape[1]))
-    return Centring(Smoother(matrix, penalty), root, expected)
+    matrix = np.column_stack([fit.space.design.matrix, expected - expected.mean(), powers.T])
+    penalty = np.append(projection_penalty(fit), np.zeros(1 + len(powers)))
+    return Centring(Smoother.of(matrix, size * root, penalty), root, expected)
 
 
 def _twins(seen: Covariates, sets: Sets, centrings: dict[int, Centring]) -> tuple[Ints, Floats]:

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from semifit.arrays import Bools, Floats, Ints
+from semifit.arrays import Floats, Ints
 from semifit.formula.values import as_factor, is_categorical
 from semifit.gof.places import Place
 from semifit.gof.search import Search
 from semifit.learners.dictionary import Dictionary
+from semifit.learners.features import Features
 from semifit.learners.portfolio import tamed
-from semifit.learners.task import Covariates
+from semifit.learners.task import Covariates, Task
 from semifit.plots.effect import Misfit
 
 _MOST_ROWS, _MOST_REMOVED, _MOST_DRAWN = 10, 4, 3000
@@ -38,14 +39,13 @@ def explain(search: Search, residuals: Floats, noise: float) -> Explanation:
     indexed = (owners == search.index).any(axis=1)
     waiting = (owners[:, 2] >= 0) & ~indexed
     # A product with an almost constant variable only repeats the other's own effect.
-    waiting &= (owners[:, 1] < 0) | ~np.isin(owners, _almost_constant(search.task.covariates)).any(
-        axis=1
-    )
+    flat = np.isin(owners, _almost_constant(search.task.covariates)).any(axis=1)
+    waiting &= (owners[:, 1] < 0) | ~flat
     left, every = tamed(residuals[None]), np.arange(len(residuals))
     unit = noise * float(np.sqrt(np.mean(residuals**2)))
 
     def weighed(left: Floats) -> tuple[Floats, Floats, Floats]:
-        z, odds = (each[:, 0].astype(np.float64) for each in dictionary.weigh(left, every))
+        z, odds = (each[:, 0].astype(np.float64) for each in dictionary.weigh(left, every)[:2])
         return z, odds, _log_sums(odds, shape_set, len(owners))
 
     z, log_odds, evidence = weighed(left)
@@ -54,19 +54,18 @@ def explain(search: Search, residuals: Floats, noise: float) -> Explanation:
     rows, misfit, ceiling = [], None, np.inf
     for step in range(min(_MOST_ROWS, int(waiting.sum()))):
         best = int(np.where(waiting, evidence, -np.inf).argmax())
-        place, chosen = (
-            search.place(tuple(o for o in owners[best].tolist() if o >= 0)),
-            feature_set == best,
-        )
+        place = search.place(tuple(o for o in owners[best].tolist() if o >= 0))
+        chosen = feature_set == best
         # A place's odds can rise once another is removed. It is still listed after that one.
         waiting[best], ceiling = False, min(ceiling, float(evidence[best]))
         rows.append((place.label, ceiling, place.suggestion))
         if misfit is None and 0 < len(place.axes) <= 2:
             posterior = np.exp(np.where(shape_set == best, log_odds - evidence[best], -np.inf))
             weights = (z * (dictionary.shrinkage.T @ posterior) / dictionary.size)[chosen]
-            misfit = _misfit(search, place, weights @ _features(dictionary, chosen), left[0] * unit)
+            function = dictionary.features[chosen].combined(weights[:, None])[0]
+            misfit = _misfit(search, place, function, left[0] * unit)
         if ceiling > _CLEAR and step < _MOST_REMOVED:
-            left = _without(search, _features(dictionary, chosen), left)
+            left = _without(search.task, dictionary.features[chosen], left)
             z, log_odds, evidence = weighed(left)
     return Explanation(tuple(rows), misfit, link)
 
@@ -103,17 +102,19 @@ def _log_sums(values: Floats, groups: Ints, count: int) -> Floats:
     )
 
 
-def _features(dictionary: Dictionary, chosen: Bools) -> Floats:
-    a, b, c = (dictionary.base[factor] for factor in dictionary.factors[chosen].T)
-    return np.asarray(a * b * c)
-
-
-def _without(search: Search, features: Floats, residuals: Floats) -> Floats:
-    columns = search.task.smoother.residuals(features * search.task.scale).astype(np.float64)
-    gram = columns @ columns.T
-    ridge = 1e-3 * gram.diagonal().mean() + 1e-30
-    fitted = np.linalg.solve(gram + ridge * np.eye(len(gram)), columns @ residuals[0]) @ columns
-    return tamed((residuals - fitted).astype(np.float32))
+def _without(task: Task, features: Features, residuals: Floats) -> Floats:
+    """The residuals less their fit by what the features add to the null class."""
+    smoother, root = task.smoother, task.smoother.root
+    gram, moments = np.zeros((len(features),) * 2), np.zeros((len(features), root.shape[1]))
+    for part, values in features.chunks():
+        values *= task.scale[part]
+        gram += values @ values.T
+        moments += values @ root[part]
+    ridge = 1e-5 * gram.diagonal().mean() + 1e-30
+    gram -= moments @ (np.eye(root.shape[1]) + smoother.penalty) @ moments.T
+    gram += (ridge + 1e-3 * gram.diagonal().mean()) * np.eye(len(gram))
+    weights = np.linalg.solve(gram, features.sums(smoother.residuals(residuals) * task.scale))
+    return tamed(residuals - smoother.residuals(features.combined(weights) * task.scale))
 
 
 def _misfit(search: Search, place: Place, function: Floats, residuals: Floats) -> Misfit:

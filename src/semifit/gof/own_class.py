@@ -94,24 +94,26 @@ class OwnClass:
         return refit(space, replace(loss, offset=local.predictor), predictor=local.predictor)
 
     def smoother(self, scale: Floats) -> "Projector":
-        column = scale.astype(np.float64)[:, None]
-        return Projector(column, np.zeros(1), self, np.arange(len(scale)))
+        constant = Smoother.of(np.ones((len(scale), 1)), scale, np.zeros(1))
+        rows = np.arange(len(scale))
+        return Projector(constant.root, constant.penalty, 1, self, rows, scale.astype(np.float64))
 
 
 @dataclass(frozen=True)
 class Projector(Smoother):
-    """Stands in for a smoother matrix. Its one column is the rows' scale."""
+    """Stands in for a smoother matrix. Its `root` holds only the constant."""
 
     own: OwnClass
     rows: Ints
+    scale: Floats
 
-    def on(self, rows: Ints) -> "Projector":
-        return replace(self, matrix=self.matrix[rows], rows=self.rows[rows])
+    def on(self, rows: Ints, share: float = 1.0) -> "Projector":
+        return replace(super().on(rows), rows=self.rows[rows], scale=self.scale[rows])
 
     def residuals(self, vectors: Floats) -> Floats:
-        scale = self.matrix[:, 0]
+        scale = self.scale
         fitted = [scale * self.own.project(v / scale, scale**2, self.rows) for v in vectors]
-        return np.asarray(vectors - fitted, np.float32)
+        return np.asarray(vectors - np.reshape(fitted, vectors.shape), np.float32)
 
     def adjoint(self, vectors: Floats) -> Floats:
         """The plain statistic of the paper, which takes a debiased direction as it is."""

@@ -34,7 +34,10 @@ _REGRESSOR = _Effort(8, 4, (48, 48, 104))
 
 @dataclass(frozen=True)
 class Plan:
-    """Each replicate takes `replicate_splits` splits, and `batches` counts the replicates."""
+    """Each replicate takes `replicate_splits` splits, and `batches` counts the replicates.
+
+    `built_in` says that neither the hunter nor the class is the user's own.
+    """
 
     regressor: Any
     n_splits: int
@@ -42,6 +45,7 @@ class Plan:
     batches: tuple[int, ...]
     calibration: str
     rule: Rule
+    built_in: bool
     subsample_size: int | None = None
 
     @property
@@ -58,7 +62,8 @@ class Plan:
         """The same splits, with as many replicates as a hunter in R can afford."""
         fewer = min(self.n_splits, _REGRESSOR.replicate_splits)
         splits = fewer if only_means(self.rule.aggregators) else self.n_splits
-        return replace(self, regressor="grf", replicate_splits=splits, batches=_REGRESSOR.batches)
+        effort = replace(self, replicate_splits=splits, batches=_REGRESSOR.batches)
+        return replace(effort, regressor="grf", built_in=False)
 
     def hunter(self, task: Task, dictionary: Dictionary | None) -> Hunter:
         if self.in_r:
@@ -106,4 +111,5 @@ def make_plan(
         batches=effort.batches,
         calibration=as_calibration(calibration),
         rule=Rule(NORMAL, aggregators),
+        built_in=effort is _BUILT_IN,
     )

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from semifit.aggregation.sampling import Units, stream
-from semifit.aggregation.workers import Workers
+from semifit.aggregation.workers import Place, Workers
 from semifit.arrays import Floats, Ints
 from semifit.errors import DataError, counted
 from semifit.gof.refit import Refit
@@ -16,10 +16,12 @@ from semifit.gof.working import Working
 from semifit.learners.task import Hunter
 
 # The first number in the path of each random stream.
-_OBSERVED, _SIGNS, _FLIPPED = range(3)
+_OBSERVED, _SIGNS, _FLIPPED, _THINNING = range(4)
 # A task holds this many replicates, or fewer when they would pass this many residuals.
 _TASK_REPLICATES = 64
 _TASK_ENTRIES = 2**21
+# What a subsample for the sign flips must hold.
+_LEAST_ROWS, _LEAST_UNITS, _ROWS_PER_COLUMN, _ROWS_THAT_COUNT = 4000, 1000, 40, 500
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,11 @@ class Splitter:
         return self.null.units
 
     def observed(self, n_splits: int, workers: Workers) -> Floats:
-        """The statistics and the held-out correlations, each of shape (splits, 2)."""
+        """The statistics, the held-out correlations and the concentrations, each (splits, 2)."""
         tasks = [(split,) for split in range(n_splits)]
-        return np.array(workers.map(Splitter._observed, tasks)).transpose(2, 0, 1)
+        return (
+            np.array(workers.map(Splitter._observed, tasks)).transpose(2, 0, 1).astype(np.float64)
+        )
 
     def flipped(
         self, n_splits: int, batches: tuple[int, ...], workers: Workers
@@ -52,16 +56,24 @@ class Splitter:
         A replicate keeps its signs in all its splits and hunts afresh in each. That is what
         reproduces the dependence between one split's hunt and another's test.
         """
-        size = int(np.clip(_TASK_ENTRIES // len(self.null.residuals), 8, _TASK_REPLICATES))
-        for batch, total in enumerate(batches):
-            tasks = [
-                (min(size, total - start), (batch, start), split)
-                for start in range(0, total, size)
-                for split in range(n_splits)
-            ]
-            results = workers.map(Splitter._flipped, tasks)
-            starts = range(0, len(results), n_splits)
-            yield np.concatenate([np.stack(results[i : i + n_splits], axis=1) for i in starts])
+        most = int(np.clip(_TASK_ENTRIES // len(self.null.residuals), 8, _TASK_REPLICATES))
+        return workers.replicates(Splitter._flipped, batches, most, parts=n_splits)
+
+    def thinned(self, concentrations: Floats) -> "Splitter | None":
+        """A subsample whose splits agree as those of all the rows do, if a smaller one will.
+
+        The built-in hunter sees the residuals only through a bounded number of sums. Once those
+        are near normal, more rows no longer change the replicates' law.
+        """
+        n, width = self.null.smoother.root.shape
+        concentration = float(np.quantile(concentrations, 0.75))
+        rows = max(_LEAST_ROWS, _ROWS_PER_COLUMN * width, _ROWS_THAT_COUNT * concentration)
+        share = max(rows / n, _LEAST_UNITS / self.units.count)
+        if share > 2 / 3:
+            return None
+        kept = self.units.split(stream(self.seed, _THINNING), share)[0]
+        # The same share of the penalty leaves each curve its degrees of freedom.
+        return Splitter(self.null.on(kept, share), self.hunter.on(kept), self.seed)
 
     def check_subsamples(self, size: int) -> None:
         if size < 10 or self.null.spare < 1 - 0.6 * size / self.units.count:
@@ -82,13 +94,14 @@ class Splitter:
         whole = Refit(rows, self.null.smoother, self.units, self.null.scale)
         return whole.errors(self.null.residuals[None])
 
-    def _observed(self, split: int) -> list[tuple[float, float]]:
+    def _observed(self, split: int) -> list[Floats]:
         ways = self.outcomes(split)
-        return [(float(way.statistics[0]), float(way.correlations[0])) for way in ways]
+        return [np.r_[way.statistics, way.correlations, way.concentrations] for way in ways]
 
-    def _flipped(self, count: int, place: tuple[int, int], split: int) -> Floats:
+    def _flipped(self, count: int, place: Place, split: int) -> Floats:
         units = self.null.units
         coins = stream(self.seed, _SIGNS, *place).integers(0, 2, (count, units.count), np.int8)
-        residuals = self.null.smoother.residuals(self._errors * (2 * coins - 1)[:, units.codes])
+        signs = (2 * coins - 1).take(units.codes, axis=1)
+        residuals = self.null.smoother.residuals(self._errors * signs)
         rng = stream(self.seed, _FLIPPED, *place, split)
-        return split_statistics(self.null, self.hunter, residuals, rng)
+        return split_statistics(self.null, self.hunter, residuals, rng)[:, None]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from semifit.aggregation.engine import Verdict, aggregate
+from semifit.aggregation.engine import Verdict, aggregate, alone
 from semifit.aggregation.options import share_of, subsample_size
 from semifit.aggregation.subsampling import calibrate, subsampled
 from semifit.aggregation.workers import Workers, workers
@@ -36,11 +36,12 @@ def run_test(call: Call, n_jobs: int | None, progress: bool | None) -> GofResult
         if plan.n_splits == 1:
             shown = [next(splitter.outcomes(0))]
             observed, correlations = shown[0].statistics[None], shown[0].correlations
+            verdict = alone(observed, plan.rule)
         else:
-            observed, correlations = splitter.observed(plan.n_splits, pool)
+            observed, correlations, concentrations = splitter.observed(plan.n_splits, pool)
             typical = np.abs(observed.mean(axis=1) - observed.mean()).argmin()
             shown = list(splitter.outcomes(int(typical)))
-        verdict = _calibrate(observed, splitter, plan, pool)
+            verdict = _calibrate(observed, concentrations, plan, pool)
     explained = max(float(correlations.mean()), 0.0) ** 2
     return build_result(hypothesis, call, observed, verdict, shown, explained, explanation)
 
@@ -86,12 +87,15 @@ def _prepare(call: Call) -> tuple[Hypothesis, Splitter, Explanation]:
     return hypothesis, Splitter(null, search.hunter, call.seed), explanation
 
 
-def _calibrate(observed: Floats, splitter: Splitter, plan: Plan, pool: Workers) -> Verdict:
-    if plan.calibration == "subsample" and plan.n_splits > 1:
+def _calibrate(observed: Floats, concentrations: Floats, plan: Plan, pool: Workers) -> Verdict:
+    splitter: Splitter = pool.shared
+    if plan.calibration == "subsample":
         size = subsample_size(plan.subsample_size, splitter.units, 2, share_of(splitter.units, 2))
         splitter.check_subsamples(size)
         batches = subsampled(pool, size, plan.replicate_splits, plan.batches, splitter.seed)
         return calibrate(observed, batches, plan.rule, splitter.seed)
+    if plan.built_in and (thinned := splitter.thinned(concentrations)):
+        splitter, pool = thinned, pool.carrying(thinned)
     batches = splitter.flipped(plan.replicate_splits, plan.batches, pool)
     # The observed statistics have mean 0 in the limit, so a reference below it is not trusted.
     return aggregate(observed, batches, plan.rule, lambda drawn: drawn - drawn.mean().clip(max=0))

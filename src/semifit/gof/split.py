@@ -35,6 +35,12 @@ class Outcome:
             np.mean(self.direction * self.residuals / sizes, axis=1) * (self.statistics != 0)
         )
 
+    @property
+    def concentrations(self) -> Floats:
+        """About k, if one row in k carries the score, as with a rare event or a rare level."""
+        terms = np.abs(self.direction * self.residuals)
+        return np.asarray((root_mean_square(terms)[:, 0] / (terms.mean(axis=1) + 1e-15)) ** 2)
+
 
 def run_split(
     null: Working, hunter: Hunter, residuals: Floats, rng: np.random.Generator
@@ -65,7 +71,7 @@ def refine(null: Working, hunted: Floats) -> Floats:
     """Remove the part that lies in the null class, and clip outliers."""
     direction = null.smoother.residuals(hunted * null.scale)
     bound = _CLIP * root_mean_square(direction) * null.scale
-    return np.clip(direction, -bound, bound)
+    return direction.clip(-bound, bound, out=direction)
 
 
 def test(half: Refit, residuals: Floats, direction: Floats) -> Outcome:

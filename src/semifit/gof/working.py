@@ -37,33 +37,35 @@ class Working:
     @property
     def spare(self) -> float:
         """The share of rows that the unpenalised coefficients leave over."""
-        return 1 - np.count_nonzero(self.smoother.penalty == 0) / len(self.residuals)
+        return 1 - self.smoother.n_free / len(self.residuals)
 
-    def on(self, rows: Ints) -> "Working":
-        """The model on a subsample."""
-        return Working(
-            self.residuals[rows], self.scale[rows], self.smoother.on(rows), self.units.on(rows)
-        )
+    def on(self, rows: Ints, share: float = 1.0) -> "Working":
+        """The model on a subsample, under that `share` of the penalty."""
+        smoother = self.smoother.on(rows, share)
+        return Working(self.residuals[rows], self.scale[rows], smoother, self.units.on(rows))
 
 
 def standardise(fit: OpenFit) -> Working:
-    frame, design, local = fit.space.frame, fit.space.design, fit.local
-    root = np.sqrt(local.curvature)
-    matrix = design.matrix * root[:, None]
-    information = np.einsum("ij,ij->j", matrix, matrix)
-    penalty = np.zeros(len(information))
-    penalty[design.n_free :] = _projection_penalty(fit, information[design.n_free :])
-    kept = information > _NEGLIGIBLE * penalty
+    local, root = fit.local, np.sqrt(fit.local.curvature)
     scale = root / np.sqrt(local.curvature.mean())
     return Working(
         (scale * local.residual / fit.noise).astype(np.float32),
         scale.astype(np.float32),
-        Smoother(np.ascontiguousarray(matrix[:, kept]), penalty[kept]),
-        Units(frame.units),
+        Smoother.of(fit.space.design.matrix, root, projection_penalty(fit)),
+        Units(fit.space.frame.units),
     )
 
 
-def _projection_penalty(fit: OpenFit, information: Floats) -> Floats:
+def projection_penalty(fit: OpenFit) -> Floats:
+    """That of each column of the design, which is infinite if the column is left out."""
+    design = fit.space.design
+    information = np.array([fit.local.curvature @ column**2 for column in design.matrix.T])
+    penalty = np.zeros(len(information))
+    penalty[design.n_free :] = _lightened(fit, information[design.n_free :])
+    return np.where(information > _NEGLIGIBLE * penalty, penalty, np.inf)
+
+
+def _lightened(fit: OpenFit, information: Floats) -> Floats:
     """The fit's penalty on each penalised column, lightened."""
     design = fit.space.design
     penalties = np.exp(fit.solution.log_smoothing)[:, None] * design.penalties / _UNDERSMOOTHING

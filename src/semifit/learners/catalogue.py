@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from semifit.arrays import Bools, Floats, Ints
-from semifit.learners.features import bumps, polynomials
+from semifit.learners.features import Features, bumps, polynomials
 from semifit.learners.task import Task
 
 # Each column has these slots: polynomials of degrees 1 to 8, then wide bumps, then narrow ones.
@@ -30,51 +30,50 @@ _TIERS = (
     (_TRIPLES, 500),
 )
 _MOST_COLUMNS = {1: None, 2: 100, 3: 16}
+_CELLS = 4096
 
 
 @dataclass(frozen=True)
 class Catalogue:
     """Feature f multiplies slot `slots[f, i]` of column `columns[f, i]`, for i = 0, 1, 2.
 
-    Slot 0 is the constant. `base` holds the slots' values, and `factors` points into its rows.
-    `index` is the column of the null's predictor, or -1.
+    Slot 0 is the constant. `index` is the column of the null's predictor, or -1.
     """
 
-    base: Floats
-    factors: Ints
+    features: Features
     columns: Ints
     slots: Ints
     owner: Ints
     relevance: Floats
     index: int
 
-    def select(self, features: Bools) -> "Catalogue":
-        used, factors = np.unique(self.factors[features], return_inverse=True)
-        kept = replace(self, columns=self.columns[features], slots=self.slots[features])
-        return replace(kept, base=self.base[used], factors=factors.reshape(-1, 3))
+    def select(self, chosen: Bools) -> "Catalogue":
+        columns, slots = self.columns[chosen], self.slots[chosen]
+        return replace(self, features=self.features[chosen], columns=columns, slots=slots)
 
 
 def catalogue(task: Task) -> Catalogue:
-    u, owner = task.covariates.ranks, task.covariates.owner
-    weights = task.scale**2 + 0.01  # the floor keeps features bounded where a fit is separated
+    u, owner = list(task.covariates.ranks), task.covariates.owner
     # Beside an `ml()` term the predictor is mostly a function of z, and hunting it would mislead.
     indexed = task.index is not None and task.conditions is None and task.allowed is None
     if indexed and task.index is not None:
         centred = task.index - task.index.mean()
-        u = np.vstack([u, np.tanh(0.7 * centred / centred.std())])
+        u.append(np.tanh(0.7 * centred / centred.std()))
         owner = np.append(owner, owner.max() + 1)
-    smooth = polynomials(u, weights, DEGREES)
-    slots = np.concatenate([smooth, bumps(u, weights, _WIDE), bumps(u, weights, _NARROW)], axis=1)
-    available = np.ones((len(u), _SLOTS + 1), bool)
-    available[:, 1 : DEGREES + 1] = smooth.any(axis=2)
+    # The floor keeps features bounded where a fit is separated.
+    values, cells = _tabulate(u, task.scale**2 + 0.01)
+    available = values.any(axis=2)
     # A column gets bumps when it has more values than the wide bumps could interpolate.
     available[:, DEGREES + 1 :] = available[:, [_WIDE + 1]]
-    relevance, spread = _evidence(task, smooth[:, :3])
+    relevance, spread = _evidence(task, values[:, 1:4], cells)
     rank = np.round(relevance + spread, 3)
-    if task.conditions:
-        for column, centring in task.conditions.centrings.items():
-            slots[column] = centring(slots[column])
-            rank[column] += 1e12
+    tables = list(values)
+    for column, centring in task.conditions.centrings.items() if task.conditions else ():
+        tables[column] = values[column].take(cells[column], axis=1)
+        tables[column][1:] = centring(tables[column][1:])
+        cells[column] = np.arange(cells.shape[1])
+        rank[column] += 1e12
+    cells[1:] += np.cumsum([table.shape[1] for table in tables[:-1]], dtype=cells.dtype)[:, None]
     order, index = np.argsort(-rank, kind="stable"), len(u) - 1 if indexed else -1
 
     parts = [
@@ -86,14 +85,29 @@ def catalogue(task: Task) -> Catalogue:
         others = order[order != index][:40]
         pairs = np.column_stack([np.full_like(others, index), others])
         parts.append(_expand(pairs, np.array(_LOW_PAIRS + _MIDDLE_PAIRS[:2]), available))
-    columns, slot = (np.vstack(arrays) for arrays in zip(*parts, strict=True))
-    base = np.vstack([np.ones((1, u.shape[1]), np.float32), slots.reshape(-1, u.shape[1])])
-    factors = np.where(slot > 0, columns * _SLOTS + slot, 0)
-    whole = Catalogue(base, factors, columns, slot, owner, relevance, index)
-    return whole.select(_worth_finding(owner[columns], slot, task))
+    columns, slots = (np.vstack(arrays) for arrays in zip(*parts, strict=True))
+    features = Features.of(np.hstack(tables).T, cells, columns, slots)
+    whole = Catalogue(features, columns, slots, owner, relevance, index)
+    return whole.select(_worth_finding(owner[columns], slots, task))
 
 
-def _evidence(task: Task, smooth: Floats) -> tuple[Floats, Floats]:
+def _tabulate(u: list[Floats], weights: Floats) -> tuple[Floats, Ints]:
+    """Every slot of each column, shape (columns, slots, cells), and the cell of each row.
+
+    Rows are cells of their own until there are too many. Then near ranks share a cell.
+    """
+    if len(weights) <= _CELLS:
+        grid, cells = np.array(u), np.tile(np.arange(len(weights), dtype=np.uint32), (len(u), 1))
+    else:
+        grid = np.tile((2 * np.arange(_CELLS) + 1) / _CELLS - 1, (len(u), 1))
+        cells = np.array([((x + 1) * (_CELLS / 2 - 1e-6)).astype(np.uint32) for x in u])
+        weights = np.array([np.bincount(each, weights, _CELLS) for each in cells])
+    constant = np.ones((len(grid), 1, grid.shape[1]), np.float32)
+    local = (bumps(grid, weights, count) for count in (_WIDE, _NARROW))
+    return np.concatenate([constant, polynomials(grid, weights, DEGREES), *local], axis=1), cells
+
+
+def _evidence(task: Task, smooth: Floats, cells: Ints) -> tuple[Floats, Floats]:
     """Chi-squared evidence that each column moves the null's fit, and the residuals' size.
 
     Variables that interact usually do one or the other, and neither depends on residuals' signs.
@@ -105,8 +119,8 @@ def _evidence(task: Task, smooth: Floats) -> tuple[Floats, Floats]:
         centred = target - np.average(target, weights=weights)
         variance = np.average(centred**2, weights=weights) + least_variance
         standard = weights * centred / weights.sum() / np.sqrt(variance)
-        correlations = smooth @ standard.astype(np.float32)
-        return np.asarray(n * (correlations.astype(np.float64) ** 2).sum(axis=1))
+        sums = np.array([np.bincount(each, standard, smooth.shape[2]) for each in cells])
+        return np.asarray(n * (np.vecdot(smooth, sums[:, None]) ** 2).sum(axis=1))
 
     spread = explained(task.spread, 1e-12)
     if task.index is None:

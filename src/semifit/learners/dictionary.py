@@ -10,8 +10,9 @@ import numpy as np
 from scipy import sparse
 
 from semifit.arrays import Floats, Ints
+from semifit.compiled import compiled
 from semifit.learners.catalogue import catalogue
-from semifit.learners.features import products
+from semifit.learners.features import Features
 from semifit.learners.shapes import prior
 from semifit.learners.task import Task
 
@@ -29,8 +30,7 @@ class Dictionary:
     Each feature depends on up to three `owners`, in rising order and padded in front with -1.
     """
 
-    base: Floats
-    factors: Ints
+    features: Features
     scale: Floats
     size: Floats
     shrinkage: sparse.csr_array
@@ -41,7 +41,7 @@ class Dictionary:
     def prepare(cls, task: Task) -> "Dictionary | None":
         """None if the null class holds every feature."""
         entries = catalogue(task)
-        whole, outside, variance = sizes(entries.base, entries.factors, task)
+        whole, outside, variance = sizes(entries.features, task)
         useful = outside > 2e-4 * whole + 1e-6
         if not useful.any():
             return None
@@ -52,31 +52,46 @@ class Dictionary:
         shrinkage, log_prior = posterior_form(shares, probability, reach)
         size = np.sqrt(variance[useful]).astype(np.float32)
         owners = np.sort(np.where(entries.slots > 0, entries.owner[entries.columns], -1), axis=1)
-        return cls(entries.base, entries.factors, task.scale, size, shrinkage, log_prior, owners)
+        return cls(entries.features, task.scale, size, shrinkage, log_prior, owners)
 
     def on(self, rows: Ints) -> "Dictionary":
-        return replace(self, base=self.base.take(rows, axis=1), scale=self.scale[rows])
+        return replace(self, features=self.features.on(rows), scale=self.scale[rows])
 
     def __call__(self, residuals: Floats, rows: Ints) -> tuple[Floats, Floats]:
         """The posterior mean on all rows, and about the log Bayes factor against the null."""
-        z, log_posterior = self.weigh(residuals, rows)
-        top = log_posterior.max(axis=0)
+        z, posterior, top = self.weigh(residuals, rows)
+        posterior -= top
+        posterior *= _SHARPNESS
         # The floor keeps the weights out of the subnormal range, where arithmetic is slow.
-        posterior = np.exp(np.maximum((log_posterior - top) * _SHARPNESS, -30))
-        z *= self.shrinkage.T @ posterior / self.size[:, None]
-        hunted = np.empty((len(residuals), len(self.scale)), np.float32)
-        for part, features in products(self.base, self.factors, np.arange(len(self.scale))):
-            hunted[:, part] = z.T @ features
-        return hunted, top + np.log(posterior.sum(axis=0))
+        np.exp(posterior.clip(min=-30, out=posterior), out=posterior)
+        z *= self.shrinkage.T @ posterior
+        z /= self.size[:, None]
+        return self.features.combined(z), top + np.log(posterior.sum(axis=0))
 
-    def weigh(self, residuals: Floats, rows: Ints) -> tuple[Floats, Floats]:
-        """The features' z-scores and the shapes' log posterior odds, by replicate."""
-        scores = residuals * self.scale[rows]
-        z = np.zeros((len(self.factors), len(residuals)), np.float32)
-        for part, features in products(self.base, self.factors, rows):
-            z += features @ scores[:, part].T
-        z /= self.size[:, None] * np.float32(np.sqrt(len(rows)))
-        return z, self.shrinkage @ (z * z / 2) + self.log_prior[:, None]
+    def weigh(self, residuals: Floats, rows: Ints) -> tuple[Floats, Floats, Floats]:
+        """By replicate: the features' z-scores, the shapes' log posterior odds, and their most."""
+        scores = residuals * (self.scale[rows] / np.float32(np.sqrt(len(rows))))
+        z, shapes = self.features.sums(scores, rows), self.shrinkage
+        z /= self.size[:, None]
+        return z, *_log_odds(z, shapes.indptr, shapes.indices, shapes.data, self.log_prior)
+
+
+@compiled
+def _log_odds(
+    z: Floats, starts: Ints, members: Ints, shrinkage: Floats, log_prior: Floats
+) -> tuple[Floats, Floats]:
+    count = z.shape[1]
+    odds, top = np.empty((len(log_prior), count), np.float32), np.full(count, -np.inf, np.float32)
+    for shape in range(len(odds)):
+        for r in range(count):
+            odds[shape, r] = log_prior[shape]
+        for entry in range(starts[shape], starts[shape + 1]):
+            feature, half = members[entry], shrinkage[entry] * np.float32(0.5)
+            for r in range(count):
+                odds[shape, r] += half * z[feature, r] * z[feature, r]
+        for r in range(count):
+            top[r] = odds[shape, r] if odds[shape, r] > top[r] else top[r]
+    return odds, top
 
 
 def posterior_form(
@@ -93,22 +108,20 @@ def posterior_form(
     return tau.astype(np.float32), log_prior.astype(np.float32)
 
 
-def sizes(base: Floats, factors: Ints, task: Task) -> tuple[Floats, Floats, Floats]:
+def sizes(features: Features, task: Task) -> tuple[Floats, Floats, Floats]:
     """Per row: each feature's square, its square outside the null class, and its score's variance.
 
     The part of the variance that groups share is estimated from random group effects.
     """
     n, root, rho = len(task.scale), task.smoother.root, task.correlation
-    probes = root
-    if rho > 0:
-        shape = (_GROUP_DRAWS, task.units.max() + 1)
-        effects = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), shape)
-        probes = np.hstack([root, task.smoother.residuals(effects[:, task.units]).T])
-    probes = probes * task.scale[:, None]
-    whole, moments = np.zeros(len(factors)), np.zeros((len(factors), probes.shape[1]), np.float32)
-    for part, features in products(base, factors, np.arange(n)):
-        moments += features @ probes[part]
-        whole += np.square(features, out=features) @ task.scale[part] ** 2
-    inside, shared = (np.einsum("ij,ij->i", m, m) for m in np.hsplit(moments, [root.shape[1]]))
+    shape = (_GROUP_DRAWS * (rho > 0), task.units.max() + 1)
+    effects = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), shape)
+    probes = task.smoother.residuals(effects[:, task.units]).T
+    whole = np.zeros(len(features))
+    moments = np.zeros((len(features), root.shape[1] + probes.shape[1]), np.float32)
+    for part, values in features.chunks():
+        moments += values @ (np.hstack([root[part], probes[part]]) * task.scale[part, None])
+        whole += np.square(values, out=values) @ task.scale[part] ** 2
+    inside, shared = (np.vecdot(m, m) for m in np.hsplit(moments, [root.shape[1]]))
     outside = whole - inside
     return whole / n, outside / n, ((1 - rho) * outside + rho * shared / _GROUP_DRAWS) / n

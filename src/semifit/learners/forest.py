@@ -1,10 +1,11 @@
 """A small random forest on binned ranks, grown for many replicates in one call."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from semifit.arrays import Bools, Floats, Ints
+from semifit.arrays import Floats, Ints
 from semifit.compiled import compiled
 from semifit.learners.task import Task, combined
 
@@ -31,7 +32,7 @@ class Forest:
 
     @classmethod
     def prepare(cls, task: Task, n_trees: int) -> "Forest":
-        bins = ((task.covariates.ranks + 1) * (_BINS / 2)).astype(np.uint8)
+        bins = np.array([((u + 1) * (_BINS / 2)).astype(np.uint8) for u in task.covariates.ranks])
         additive = np.isin(task.covariates.owner, [o for group in task.covered for o in group])
         return cls(
             *task.with_twins(bins), task.scale, task.units, np.flatnonzero(additive), n_trees
@@ -51,94 +52,95 @@ class Forest:
         tries = min(width, int(np.sqrt(width)) + 1)
         order = rng.random((self.n_trees, 2**depth, width)).argsort(axis=2)
         sides = rng.integers(0, 2, (self.n_trees // 2, self.units.max() + 1), dtype=bool)
-        sides = sides[:, self.units[rows]]
-        bags = np.ascontiguousarray(np.vstack([sides, ~sides]))
-        scale, total = self.scale[rows], np.zeros((len(residuals), layers * n), np.float32)
-        candidates = np.ascontiguousarray(order[:, :, :tries], np.uint32)
-        bins, seen = self.bins.reshape(-1, width), rows.astype(np.uint32)
-        _grow(bins, n, seen, residuals * scale, scale**2, bags, candidates, total)
+        sides = sides.take(self.units[rows], axis=1)
+        scores, weights = residuals * self.scale[rows], self.scale**2
+        bins, total = self.bins.reshape(-1, width), np.zeros((len(scores), layers * n), np.float32)
+        share = np.full(n, 1 / self.n_trees, np.float32)
+        share[rows] *= 2
+        for side, tried in zip([*sides, *~sides], order[:, :, :tries], strict=True):
+            places = np.flatnonzero(side)
+            bag, counted = rows[places].astype(np.uint32), share.copy()
+            counted[bag] = 0
+            sample = (bag, scores.take(places, axis=1), weights[bag], tried.astype(np.uint32))
+            _add_tree(bins, self._by_column, *sample, np.tile(counted, layers), total)
         total = combined(total, self.signs)
-        total[:, rows] *= 2
-        _remove_main_effects(self.bins[0], self.additive, self.scale**2, total)
-        return total / self.n_trees
+        if not len(self.additive):
+            return total
+        by_row = np.ascontiguousarray(total.T)
+        _remove_main_effects(self._by_column, self.additive, weights, by_row)
+        total[:] = by_row.T
+        return total
+
+    @cached_property
+    def _by_column(self) -> Ints:
+        return np.ascontiguousarray(self.bins.reshape(-1, self.bins.shape[2]).T)
 
 
 @compiled
 def _remove_main_effects(bins: Ints, columns: Ints, weights: Floats, total: Floats) -> None:
     """Subtract each bin's mean. Steps in one variable are in the class, but not in its basis."""
+    n, count = total.shape
     for column in columns:
-        where = bins[:, column].copy()
-        mass = np.full(_BINS, 1e-12, np.float32)
-        for i in range(len(where)):
-            mass[where[i]] += weights[i]
-        means = np.empty(_BINS, np.float32)
-        for out in total:
-            means[:] = 0
-            for i in range(len(where)):
-                means[where[i]] += weights[i] * out[i]
-            for b in range(_BINS):
-                means[b] /= mass[b]
-            for i in range(len(where)):
-                out[i] -= means[where[i]]
+        mass, means = np.full(_BINS, 1e-12, np.float32), np.zeros((_BINS, count), np.float32)
+        for i in range(n):
+            where, weight = bins[column, i], weights[i]
+            mass[where] += weight
+            for r in range(count):
+                means[where, r] += weight * total[i, r]
+        for where in range(_BINS):
+            for r in range(count):
+                means[where, r] /= mass[where]
+        for i in range(n):
+            where = bins[column, i]
+            for r in range(count):
+                total[i, r] -= means[where, r]
 
 
 @compiled
-def _grow(
+def _add_tree(
     bins: Ints,
-    layer: int,
-    rows: Ints,
+    by_column: Ints,
+    bag: Ints,
     scores: Floats,
     weights: Floats,
-    bags: Bools,
     tried: Ints,
+    counted: Floats,
     total: Floats,
 ) -> None:
-    """Add each tree's predictions to `total`, on every row that is not in its bag.
+    """Grow each replicate's tree on the rows `bag`, and add its `counted` predictions to `total`.
 
-    A row's twins follow it at steps of `layer`.
-
-    Trees are complete, with node j's children at 2j and 2j + 1, and grow a level at a time.
-    A leaf is sum(score) / sum(weight), and a split gains sum(score)^2 / sum(weight).
+    Trees are complete, with node j's children at 2j and 2j + 1, and grow a level at a time. Node j
+    tries the columns `tried[j]`. A leaf is sum(score) / sum(weight), and a split gains
+    sum(score)^2 / sum(weight). The two sums are the parts of one complex number.
     """
-    n, (n_trees, leaves, tries) = len(bins), tried.shape
-    one, two = np.uint32(1), np.uint32(2)
-    sums = np.empty((leaves, tries, _BINS, 2), np.float32)
-    column, cut = np.zeros(leaves, np.uint32), np.zeros(leaves, np.uint8)
-    value = np.zeros(2 * leaves, np.float32)
-    bag, node = np.empty(len(rows), np.uint32), np.empty(n, np.uint32)
-    counted = np.empty(n, np.float32)
-    for tree in range(n_trees):
-        size, candidates = 0, tried[tree]
-        counted[:] = 1
-        for i in range(len(rows)):
-            if bags[tree, i]:
-                bag[size] = i
-                for twin in range(np.int64(rows[i]), n, layer):
-                    counted[twin] = 0
-                size += 1
-        for replicate in range(len(scores)):
-            score, out = scores[replicate], total[replicate]
-            node[:] = 1
-            first = 1
-            while first < leaves:
-                sums[first : 2 * first] = 0
-                for b in range(size):
-                    member = bag[b]
-                    row = rows[member]
-                    at, s, w = node[row], score[member], weights[member]
-                    for t in range(tries):
-                        where = bins[row, candidates[at, t]]
-                        sums[at, t, where, 0] += s
-                        sums[at, t, where, 1] += w
-                for j in range(first, 2 * first):
-                    best, cut[j], value[2 * j], value[2 * j + 1] = _best_split(sums[j])
-                    column[j] = candidates[j, best]
-                for i in range(n):
-                    at = node[i]
-                    node[i] = two * at + one * (bins[i, column[at]] > cut[at])
-                first *= 2
-            for i in range(n):
-                out[i] += counted[i] * value[node[i]]
+    leaves, tries = tried.shape
+    sums = np.empty((leaves, tries, _BINS), np.complex64)
+    value, node = np.zeros(2 * leaves, np.float32), np.empty(len(bins), np.uint8)
+    for replicate in range(len(scores)):
+        node[:] = 1
+        first = 1
+        while first < leaves:
+            sums[first : 2 * first] = 0
+            for b in range(len(bag)):
+                row, both = bag[b], np.complex64(complex(scores[replicate, b], weights[b]))
+                at = node[row]
+                for t in range(tries):
+                    sums[at, t, bins[row, tried[at, t]]] += both
+            for j in range(first, 2 * first):
+                best, cut, value[2 * j], value[2 * j + 1] = _best_split(sums[j])
+                _divide(node, np.uint8(j), by_column[tried[j, best]], np.uint8(cut))
+            first *= 2
+        for i in range(len(node)):
+            total[replicate, i] += counted[i] * value[node[i]]
+
+
+@compiled
+def _divide(node: Ints, parent: np.uint8, column: Ints, cut: np.uint8) -> None:
+    """A pass over all rows, which is quicker than finding the parent's since it takes bytes."""
+    left, right = np.uint8(2 * parent), np.uint8(2 * parent + 1)
+    for i in range(len(node)):
+        child = right if column[i] > cut else left
+        node[i] = child if node[i] == parent else node[i]
 
 
 @compiled
@@ -146,15 +148,15 @@ def _best_split(sums: Floats) -> tuple[int, int, float, float]:
     """The candidate and bin that gain most, and the two children's values."""
     score, weight = 0.0, 0.0
     for b in range(_BINS):
-        score += sums[0, b, 0]
-        weight += sums[0, b, 1]
+        score += sums[0, b].real
+        weight += sums[0, b].imag
     best, cut, best_score, best_weight = 0, _BINS, score, weight
     most = score * score / (weight + _PRIOR_ROWS) + 1e-6
     for t in range(len(sums)):
         s, w = 0.0, 0.0
         for b in range(_BINS - 1):
-            s += sums[t, b, 0]
-            w += sums[t, b, 1]
+            s += sums[t, b].real
+            w += sums[t, b].imag
             left, right = w + _PRIOR_ROWS, weight - w + _PRIOR_ROWS
             gain = (s * s * right + (score - s) * (score - s) * left) / (left * right)
             # The margin keeps rounding from choosing between splits of the same rows.

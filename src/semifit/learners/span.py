@@ -7,6 +7,7 @@ from scipy import sparse
 
 from semifit.arrays import Floats
 from semifit.learners.dictionary import Dictionary, posterior_form, sizes
+from semifit.learners.features import Features
 from semifit.learners.task import Task
 from semifit.splines.design import orthonormalise
 
@@ -45,10 +46,10 @@ def span_dictionary(
         shapes.append((len(owners) + np.arange(len(kept)), shares[order][kept], len(set(owners))))
         features.append(ordered[:, kept] @ rotation)
         owners += [-1] * len(kept)
-    base = np.vstack([np.ones(len(scale)), (np.hstack(features) / scale).T]).astype(np.float32)
-    factors = np.zeros((len(owners), 3), np.intp)
-    factors[:, 0] = 1 + np.arange(len(owners))
-    whole, outside, variance = sizes(base, factors, task)
+    table = np.hstack([np.ones_like(scale), np.hstack(features) / scale])
+    slots = np.outer(1 + np.arange(len(owners)), [1, 0, 0])
+    tabled = Features.of(table, np.arange(len(table))[None], 0 * slots, slots)
+    whole, outside, variance = sizes(tabled, task)
     members, shares_of, weights = zip(*shapes, strict=True)
     pointers = np.cumsum([0, *map(len, members)])
     data = np.concatenate([each / each.sum() for each in shares_of])
@@ -57,7 +58,7 @@ def span_dictionary(
     shrinkage, log_prior = posterior_form(matrix, np.array(weights) / sum(weights), reach)
     size = np.sqrt(np.maximum(variance, 1e-4 * whole)).astype(np.float32)
     padded = np.column_stack([np.full((len(owners), 2), -1), owners])
-    return Dictionary(base, factors, task.scale, size, shrinkage, log_prior, padded)
+    return Dictionary(tabled, task.scale, size, shrinkage, log_prior, padded)
 
 
 def _beyond(free: Floats, columns: Floats) -> Floats:

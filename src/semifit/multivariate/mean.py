@@ -1,7 +1,7 @@
 """`mean_test`: the split test of a mean (Kim and Ramdas 2024), over many splits."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from semifit.aggregation.procedure import Effort, observe
 from semifit.aggregation.result import shared_fields
 from semifit.aggregation.sampling import Units, stream, two_halves
 from semifit.aggregation.subsampling import calibrate, subsampled
-from semifit.aggregation.workers import Workers, workers
+from semifit.aggregation.workers import Place, workers
 from semifit.arrays import Floats, Ints
 from semifit.errors import DataError
 from semifit.formula.table import Table, to_pandas
@@ -88,19 +88,15 @@ def mean_test(
     >>> sf.mean_test(X, rng=1).pvalue < 0.05, sf.mean_test(X, mu=0.04, rng=1).pvalue < 0.05
     (False, True)
     """
-    effort, method = (
-        Effort.of(NORMAL, aggregate, n_splits, n_subsamples, rng),
-        options.as_calibration(calibration),
-    )
+    effort = Effort.of(NORMAL, aggregate, n_splits, n_subsamples, rng)
+    method = options.as_calibration(calibration)
     if isinstance(groups, str):
         groups, X = Table(X).given(groups, "groups"), to_pandas(X).drop(columns=groups)
     values, names = read_matrix(X, "X", _LEAST_UNITS)
     x: Floats = values - _centre(mu, names, by_name=hasattr(X, "columns"))
     constant = constant_columns(values)
-    if (
-        impossible := constant
-        & (~np.isclose(x[0], 0, atol=1e-12 * np.abs(values[0])) | constant.all())
-    ).any():
+    at_mu = np.isclose(x[0], 0, atol=1e-12 * np.abs(values[0]))
+    if (impossible := constant & (~at_mu | constant.all())).any():
         j = impossible.argmax()
         raise DataError(
             f"Column `{names[j]}` is constant at {values[0, j]:g}, so its mean is known and cannot "
@@ -117,9 +113,10 @@ def mean_test(
     with workers(splits, n_jobs, progress) as pool:
         observed = observe(pool, effort, per_task=max(4 * _TASK_ENTRIES // len(x), 1))
         if method == "multiplier":
-            verdict = engine.aggregate(
-                observed, _flipped(pool, size, effort), effort.rule, np.asarray
-            )
+            most = int(np.clip(_TASK_ENTRIES // (size * effort.n_splits), 1, 16))
+            task = partial(_flipped, size, effort.n_splits, effort.seed)
+            batches = pool.replicates(task, effort.batches, most)
+            verdict = engine.aggregate(observed, batches, effort.rule, np.asarray)
         else:
             batches = subsampled(pool, size, effort.n_splits, effort.batches, effort.seed)
             verdict = calibrate(observed, batches, effort.rule, effort.seed)
@@ -169,24 +166,15 @@ class _Splits:
         signs = np.ones((1, len(rows)), points.matrix.dtype)
         return np.asarray(_statistics(points, signs, n_splits, rng)[0])
 
-    def flipped(
-        self, size: int, count: int, n_splits: int, seed: int, place: tuple[int, int]
-    ) -> Floats:
-        """`count` replicates of one subsample, each with a random sign for every row."""
-        rng = stream(seed, _FLIPPED, *place)
-        points = self.points.on(rng.choice(len(self.points), size, replace=False))
-        signs = 2 * rng.integers(0, 2, (count, size)).astype(np.float32) - 1
-        return _statistics(points, signs, n_splits, rng)
 
-
-def _flipped(pool: Workers, size: int, effort: Effort) -> Iterator[Floats]:
-    most = int(np.clip(_TASK_ENTRIES // (size * effort.n_splits), 1, 16))
-    for batch, total in enumerate(effort.batches):
-        tasks = [
-            (size, min(most, total - start), effort.n_splits, effort.seed, (batch, start))
-            for start in range(0, total, most)
-        ]
-        yield np.concatenate(pool.map(_Splits.flipped, tasks))
+def _flipped(
+    size: int, n_splits: int, seed: int, splits: _Splits, count: int, place: Place, _: int
+) -> Floats:
+    """`count` replicates of one subsample, each with a random sign for every row."""
+    rng = stream(seed, _FLIPPED, *place)
+    points = splits.points.on(rng.choice(len(splits.points), size, replace=False))
+    signs = 2 * rng.integers(0, 2, (count, size)).astype(np.float32) - 1
+    return _statistics(points, signs, n_splits, rng)
 
 
 def _statistics(

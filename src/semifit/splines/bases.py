@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import block_diag
 
-from semifit.arrays import Floats, Ints
+from semifit.arrays import Floats, Ints, row_blocks
 from semifit.splines.marginal import Marginal
 
 
@@ -31,7 +31,9 @@ class Basis:
 
     def __call__(self, parts: Sequence[Floats]) -> Floats:
         """The columns, from each marginal's variables."""
-        return self._product(parts) - self.centre
+        columns = self._product(parts)
+        columns -= self.centre
+        return columns
 
     def _product(self, parts: Sequence[Floats]) -> Floats:
         first, *others = (marginal(x).T for marginal, x in zip(self.marginals, parts, strict=True))
@@ -80,9 +82,13 @@ class SumBasis(Basis):
 
 
 def build_basis(
-    marginals: Sequence[Marginal], parts: Sequence[Floats], fixed: Sequence[bool], centred: bool
-) -> tuple[Basis, Floats]:
-    """The basis and its columns on the data. A `fixed` marginal has no penalty.
+    marginals: Sequence[Marginal],
+    parts: Sequence[Floats],
+    fixed: Sequence[bool],
+    centred: bool,
+    store: bool = True,
+) -> tuple[Basis, Floats | None]:
+    """The basis and, to `store`, its columns on the data. A `fixed` marginal has no penalty.
 
     If the product holds the constant, `centred` drops it and makes the columns sum to zero.
     """
@@ -93,8 +99,12 @@ def build_basis(
     centred = centred and all(marginal.has_constant for marginal in marginals)
     order = np.argsort(penalised, kind="stable")[int(centred) :]
     basis = Basis(tuple(marginals), order, penalties[:, penalised], np.zeros(len(order)))
-    columns = basis._product(parts)
-    if centred:
-        basis = replace(basis, centre=columns.mean(axis=0))
-        columns -= basis.centre
-    return basis, columns
+    n = len(parts[0])
+    if store:
+        columns = basis._product(parts)
+        centre = columns.mean(axis=0) * centred
+        columns -= centre
+        return replace(basis, centre=centre), columns
+    blocks = row_blocks(n * centred, len(order))
+    sums = (basis._product([x[rows] for x in parts]).sum(axis=0) for rows in blocks)
+    return replace(basis, centre=sum(sums, basis.centre) / n), None

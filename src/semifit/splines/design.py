@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import blas, lapack, qr_delete
 
-from semifit.arrays import Floats, Ints, row_blocks
+from semifit.arrays import Floats, Ints, gram, row_blocks
 
 
 @dataclass(frozen=True)
@@ -50,18 +50,7 @@ class Design:
         return penalty
 
     def gram(self, weights: Floats) -> Floats:
-        """X'WX. Weights may be negative."""
-        low, high = weights.min(), weights.max()
-        if low == high:
-            return np.asarray(low * (self.matrix.T @ self.matrix))
-        root, total = np.sqrt(np.abs(weights)), np.zeros((self.matrix.shape[1],) * 2)
-        for rows in row_blocks(*self.matrix.shape):
-            block = self.matrix[rows] * root[rows, None]
-            total += block.T @ block
-            if low < 0:
-                block = block[weights[rows] < 0]
-                total -= 2 * (block.T @ block)
-        return total
+        return gram(self.matrix, weights)
 
     def row_norms(self, triangle: Floats) -> Floats:
         """|Tx|^2 for each row x, where T is lower triangular."""
