@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import betaln, gammaln, logsumexp, xlogy
+from scipy.special import betaln, gammaln, xlogy
 
 from semifit.arrays import Floats
 from semifit.families.family import Family
@@ -106,5 +106,12 @@ def _tweedie(y: Floats, power: float, scale: float) -> Floats:
     rate = y ** (2 - power) / ((2 - power) * scale)
     stride = np.maximum(np.floor(0.8 * np.sqrt(rate / (1 + shape))), 1)
     j = np.maximum(np.round(rate) - 18 * stride, 1) + np.arange(44)[:, None] * stride
-    terms = j * (np.log(rate) + shape * np.log(rate * shape)) - gammaln(j + 1) - gammaln(j * shape)
-    return np.asarray(logsumexp(terms, axis=0) + np.log(stride / y) - rate * (1 + shape))
+    # Most responses need the same few j.
+    few = j.max() < j.size
+    counts = np.arange(j.max() + 1) if few else j
+    factorials = gammaln(counts + 1) + gammaln(counts * shape)
+    terms = j * (np.log(rate) + shape * np.log(rate * shape))
+    terms -= factorials[j.astype(np.intp)] if few else factorials
+    top = terms.max(axis=0)
+    total = np.exp((terms - top).clip(-50)).sum(axis=0)
+    return np.asarray(top + np.log(total * stride / y) - rate * (1 + shape))

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from semifit.arrays import Floats, Ints
+from semifit.arrays import Bools, Floats, Ints
 from semifit.compiled import compiled
 from semifit.learners.task import Task, combined
 
@@ -53,16 +53,10 @@ class Forest:
         order = rng.random((self.n_trees, 2**depth, width)).argsort(axis=2)
         sides = rng.integers(0, 2, (self.n_trees // 2, self.units.max() + 1), dtype=bool)
         sides = sides.take(self.units[rows], axis=1)
-        scores, weights = residuals * self.scale[rows], self.scale**2
-        bins, total = self.bins.reshape(-1, width), np.zeros((len(scores), layers * n), np.float32)
-        share = np.full(n, 1 / self.n_trees, np.float32)
-        share[rows] *= 2
-        for side, tried in zip([*sides, *~sides], order[:, :, :tries], strict=True):
-            places = np.flatnonzero(side)
-            bag, counted = rows[places].astype(np.uint32), share.copy()
-            counted[bag] = 0
-            sample = (bag, scores.take(places, axis=1), weights[bag], tried.astype(np.uint32))
-            _add_tree(bins, self._by_column, *sample, np.tile(counted, layers), total)
+        bags, tried = np.vstack([sides, ~sides]), order[:, :, :tries].astype(np.uint32, order="C")
+        weights, total = self.scale**2, np.zeros((len(residuals), layers * n), np.float32)
+        bins, scores = self.bins.reshape(-1, width), residuals * self.scale[rows]
+        _grow(bins, self._by_column, rows.astype(np.uint32), scores, weights, bags, tried, total)
         total = combined(total, self.signs)
         if not len(self.additive):
             return total
@@ -97,41 +91,50 @@ def _remove_main_effects(bins: Ints, columns: Ints, weights: Floats, total: Floa
 
 
 @compiled
-def _add_tree(
+def _grow(
     bins: Ints,
     by_column: Ints,
-    bag: Ints,
+    rows: Ints,
     scores: Floats,
     weights: Floats,
+    bags: Bools,
     tried: Ints,
-    counted: Floats,
     total: Floats,
 ) -> None:
-    """Grow each replicate's tree on the rows `bag`, and add its `counted` predictions to `total`.
+    """Set `total` to each row's mean prediction by the trees whose bag it is not in.
 
-    Trees are complete, with node j's children at 2j and 2j + 1, and grow a level at a time. Node j
-    tries the columns `tried[j]`. A leaf is sum(score) / sum(weight), and a split gains
-    sum(score)^2 / sum(weight). The two sums are the parts of one complex number.
+    Trees are complete, with node j's children at 2j and 2j + 1, and grow a level at a time.
+    A leaf is sum(score) / sum(weight), and a split gains sum(score)^2 / sum(weight). The two sums
+    are the parts of one complex number. A row's twins follow it at steps of `len(weights)`.
     """
-    leaves, tries = tried.shape
-    sums = np.empty((leaves, tries, _BINS), np.complex64)
-    value, node = np.zeros(2 * leaves, np.float32), np.empty(len(bins), np.uint8)
-    for replicate in range(len(scores)):
-        node[:] = 1
-        first = 1
-        while first < leaves:
-            sums[first : 2 * first] = 0
-            for b in range(len(bag)):
-                row, both = bag[b], np.complex64(complex(scores[replicate, b], weights[b]))
-                at = node[row]
-                for t in range(tries):
-                    sums[at, t, bins[row, tried[at, t]]] += both
-            for j in range(first, 2 * first):
-                best, cut, value[2 * j], value[2 * j + 1] = _best_split(sums[j])
-                _divide(node, np.uint8(j), by_column[tried[j, best]], np.uint8(cut))
-            first *= 2
-        for i in range(len(node)):
-            total[replicate, i] += counted[i] * value[node[i]]
+    n, (n_trees, leaves, tries) = len(bins), tried.shape
+    sums, value = np.empty((leaves, tries, _BINS), np.complex64), np.zeros(2 * leaves, np.float32)
+    bag, node = np.empty(len(rows), np.uint32), np.empty(n, np.uint8)
+    counted = np.empty(n, np.float32)
+    for tree in range(n_trees):
+        size, candidates = 0, tried[tree]
+        counted[:] = 1 / n_trees
+        for i in range(len(rows)):
+            bag[size] = i
+            size += bags[tree, i]
+            for twin in range(np.int64(rows[i]), n, len(weights)):
+                counted[twin] = 2 * (1 - bags[tree, i]) / n_trees
+        for replicate in range(len(scores)):
+            node[:] = 1
+            first = 1
+            while first < leaves:
+                sums[first : 2 * first] = 0
+                for member in bag[:size]:
+                    row = rows[member]
+                    at, both = node[row], complex(scores[replicate, member], weights[row])
+                    for t in range(tries):
+                        sums[at, t, bins[row, candidates[at, t]]] += np.complex64(both)
+                for j in range(first, 2 * first):
+                    best, cut, value[2 * j], value[2 * j + 1] = _best_split(sums[j])
+                    _divide(node, np.uint8(j), by_column[candidates[j, best]], np.uint8(cut))
+                first *= 2
+            for i in range(n):
+                total[replicate, i] += counted[i] * value[node[i]]
 
 
 @compiled

@@ -24,6 +24,8 @@ _UNROUNDING = 1
 _LEAST_SUBSAMPLE = 2 * dip.LEAST_ROWS
 # A task holds about this many rows times splits.
 _TASK_ENTRIES = 2**19
+# diptest holds the GIL. Past this many rows times splits in subsamples, processes repay their start.
+_WORTH_PROCESSES = 3e6
 
 
 def unimodality_test(
@@ -94,7 +96,8 @@ def unimodality_test(
         x -= np.median(x, axis=0)
         hunts = DipHunts.of(x, averaged=effort.n_splits > 1)
     per_task = int(np.clip(_TASK_ENTRIES // len(x), 1, 50))
-    with workers(hunts, n_jobs, progress) as pool:
+    long = effort.n_splits * effort.batches[0] * size > _WORTH_PROCESSES
+    with workers(hunts, n_jobs, progress, "processes" if long else "threads") as pool:
         observed = observe(pool, effort, per_task)
         batches = subsampled(pool, size, effort.n_splits, effort.batches, effort.seed)
         verdict = calibrate(observed, batches, effort.rule, effort.seed)

@@ -1,7 +1,7 @@
 """A family's smoothness criterion at one point, and the stand-in with the same gradient."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.linalg import lapack
@@ -34,10 +34,8 @@ class Problem:
     ) -> "State":
         """Newton's method in the coefficients, until the next step is shorter than `tolerance`."""
         design, loss = self.design, replace(self.loss, family=family)
-        penalty, iterate = (
-            design.scaled_penalty(log_smoothing),
-            Iterate.at(design, loss, coefficients),
-        )
+        penalty = design.scaled_penalty(log_smoothing)
+        iterate = Iterate.at(design, loss, coefficients)
         for _ in range(_ITERATIONS):
             local = iterate.local
             for weights in (local.observed[0], local.curvature):
@@ -47,9 +45,8 @@ class Problem:
                 if (point := Point(quadratic, log_smoothing)).definite:
                     break
             state = State(self, iterate, point)
-            if state.distance(point.coefficients) < tolerance and state.drift < max(
-                tolerance, 0.01
-            ):
+            short = state.distance(point.coefficients) < tolerance
+            if short and state.drift < max(tolerance, 0.01):
                 break
             better = descend(design, loss, penalty, iterate, point.coefficients)
             if better.objective(penalty) >= iterate.objective(penalty):
@@ -92,9 +89,8 @@ class State:
             return np.zeros(len(design.matrix))
         if self.problem.method == "REML":
             return design.row_norms(lapack.dtrtri(self.point.factor, lower=True)[0])
-        inverse = lapack.dtrtri(Point(self.expected, self.point.log_smoothing).factor, lower=True)[
-            0
-        ]
+        factor = Point(self.expected, self.point.log_smoothing).factor
+        inverse = lapack.dtrtri(factor, lower=True)[0]
         root = (inverse.T @ inverse)[design.n_free :] * np.sqrt(self.point.penalty)[:, None]
         square = np.vstack([root, np.zeros((design.n_free, len(inverse)))])
         return design.row_norms(np.flip(np.linalg.qr(square[:, ::-1], mode="r")))
@@ -153,11 +149,16 @@ class State:
         response = self.problem.design.matrix @ self.point.solve(self.tilt.slope)
         roughness = self.point.minimum - local.deviance
 
-        def criterion(logs: Floats) -> float:
-            shape, scale = np.exp(logs[0]), np.exp(logs[1]) if free_scale else self.scale
+        @cache
+        def over_rows(shape: float) -> tuple[float, float]:
             other = replace(local, family=replace(self.family, shape=shape))
             determinant = self.leverages @ other.observed[0] + response @ other.score
-            return self._misfit(shape, scale, other.deviance + roughness) + float(determinant)
+            return other.deviance + roughness, float(determinant)
+
+        def criterion(logs: Floats) -> float:
+            shape, scale = np.exp(logs[0]), np.exp(logs[1]) if free_scale else self.scale
+            minimum, determinant = over_rows(shape)
+            return self._misfit(shape, scale, minimum) + determinant
 
         start = np.log([self.family.shape, self.scale][: 1 + free_scale])
         # Short steps, since the criterion is flat in theta where the family is all but Poisson.
