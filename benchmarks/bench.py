@@ -1,16 +1,20 @@
 """Seconds and peak memory for every public function, by size, family and way of calling it.
 
-Each row runs in a process of its own. `--million` adds the largest size for three functions, and
-`--peers` times dScoreTest's one split beside `gof_test`.
+Each cell runs in a process of its own, after one small call, and then its fastest installed peer
+runs on the same data. Name some calls to time only those.
 """
 
 import argparse
-import multiprocessing
 import resource
+import subprocess
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from multiprocessing import get_context
+from typing import Any, NamedTuple
 
+import diptest
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -19,98 +23,174 @@ from scipy.special import expit
 
 import semifit as sf
 from benchmarks import peer
-from benchmarks.design import Design, additive, frame
-from benchmarks.study import header, row
+from benchmarks.design import Design, frame
+from benchmarks.gam_speed import in_rust
+from benchmarks.study import header, row, seconds
+from benchmarks.user_statistics import projected_mean
 
 SIZES = (200, 5000, 100_000)
 FAMILIES = ("binomial", "poisson", "Gamma(link='log')", "nb()", "tw()", "quantile(0.9)")
 QUIET = {"rng": 1, "progress": False}
+POINTS = {"x": np.linspace(-1.5, 1.5, 100)}
+# A peer is stopped after this many seconds, and not tried on more rows after a quarter of it.
+PATIENCE = 50
 
 
-def draw(n: int, p: int, family: str = "gaussian") -> pd.DataFrame:
-    """An additive model with t5 errors, or with the family's."""
-    rng = np.random.default_rng([n, p])
-    x = rng.uniform(-2, 2, (p, n))
-    f = np.sin(2 * x[0]) + x[1] / 2
-    counts = rng.poisson(np.exp(f) * rng.gamma(4, 0.25, n))
-    y = {
-        "binomial": rng.binomial(1, expit(f)),
-        "poisson": counts,
-        "nb()": counts,
-        "tw()": rng.gamma(counts),
-        "Gamma(link='log')": rng.gamma(4, np.exp(f) / 4),
-    }.get(family, f + rng.standard_t(5, n))
-    return frame(x, y=y, t=rng.integers(0, 2, n))
+class Case(NamedTuple):
+    """The first ten of `p` covariates are smooth, and the rest linear."""
+
+    call: str
+    p: int = 3
+    family: str = "gaussian"
+
+    def formula(self, smooth: str = "s({})") -> str:
+        terms = ((smooth if j < 10 else "{}").format(f"x{j + 1}") for j in range(self.p))
+        return f"y ~ {' + '.join(terms)}"
+
+    def draw(self, n: int) -> pd.DataFrame:
+        """Data from a true model, so that no test stops early on a clear case."""
+        rng = np.random.default_rng([n, self.p])
+        x = rng.uniform(-2, 2, (self.p, n))
+        f = x[1] / 2 + (x[0] if "statsmodels" in self.call else np.sin(2 * x[0]))
+        counts = rng.poisson(np.exp(f) * rng.gamma(4, 0.25, n))
+        y = {
+            "binomial": rng.binomial(1, expit(f)),
+            "poisson": counts,
+            "nb()": counts,
+            "tw()": rng.gamma(counts),
+            "Gamma(link='log')": rng.gamma(4, np.exp(f) / 4),
+        }.get(self.family, f + rng.standard_t(5, n))
+        return frame(x, y=y, t=rng.integers(0, 2, n))
 
 
-def _projected_mean(x: Any, rng: np.random.Generator) -> float:
-    first, second = np.array_split(rng.permutation(x), 2)
-    return float(np.sign(first.mean()) * second.mean() / second.std() * len(second) ** 0.5)
+def cases() -> Iterator[tuple[Case, bool]]:
+    """Each with whether it also runs on a million rows."""
+    large = ("gam", "gof_test", "gof_test, one split", "outrigger")
+    yield from ((Case(call), call in large) for call in calls(Case(""), 200))
+    for call in ("gam", "gof_test"):
+        yield from ((Case(call, p), p == 10) for p in (10, 100))
+        yield from ((Case(call, 3, family), False) for family in FAMILIES)
 
 
-def calls(data: pd.DataFrame, p: int, family: str) -> dict[str, Callable[[], Any]]:
-    names = list(data.columns[:p])
-    smooths = additive(min(p, 10)) + "".join(f" + {name}" for name in names[10:])
-    plain, options = "y ~ " + " + ".join(names), QUIET | {"family": family}
+def calls(case: Case, n: int) -> dict[str, tuple[Callable[[], Any], str]]:
+    """Each call, and the key of its peer."""
+    data, family, options = case.draw(n), case.family, QUIET | {"family": case.family}
+    smooth, plain, x = case.formula(), case.formula("{}"), data.filter(like="x")
+    curve, test = data[["x1", "y"]].rename(columns={"x1": "x"}), partial(sf.gof_test, **QUIET)
+    other = pl.from_pandas(data) if "polars" in case.call else None
+    fit = smf.ols(plain, data).fit() if "statsmodels" in case.call else None
     return {
-        "gam": lambda: sf.gam(smooths, data, family),
-        "gof_test": lambda: sf.gof_test(smooths, data, **options),
-        "gof_test, one split": lambda: sf.gof_test(smooths, data, n_splits=1, **options),
-        "gof_test, class": lambda: sf.gof_test(sf.function_class(smooths, data), **QUIET),
-        "gof_test, polars": lambda: sf.gof_test(smooths, pl.from_pandas(data), **options),
-        "gof_test, statsmodels": lambda: sf.gof_test(smf.ols(f"{plain} + t", data).fit(), **QUIET),
-        "compare_models": lambda: sf.compare_models(smooths, f"{smooths} + t", data, **options),
-        "variable_test": lambda: sf.variable_test(plain, data, "x3", **options),
-        "modifier_test": lambda: sf.modifier_test(plain, data, "t", "x3", **options),
-        "local_polynomial": lambda: sf.local_polynomial("y ~ x1", data).fittedvalues,
-        "outrigger": lambda: sf.outrigger("y ~ x1", data, rng=1).fittedvalues,
-        "multisplit": lambda: sf.multisplit(_projected_mean, data.x1.to_numpy(), **QUIET),
-        "mean_test": lambda: sf.mean_test(data[names], **QUIET),
-        "dip_test": lambda: sf.dip_test(data.y, rng=1),
-        "unimodality_test": lambda: sf.unimodality_test(data[names], **QUIET),
+        "gam": (lambda: sf.gam(smooth, data, family), "bam"),
+        "gam, cr": (lambda: sf.gam(case.formula("s({}, bs='cr')"), data), "mgcv-rust"),
+        "gam, polars": (lambda: sf.gam(smooth, other), "bam"),
+        "function_class, project": (lambda: sf.function_class(smooth, data).project(data.y), "bam"),
+        "gof_test": (lambda: test(smooth, data, family=family), "dScoreTest"),
+        "gof_test, one split": (lambda: test(smooth, data, n_splits=1), "dScoreTest"),
+        "gof_test, class": (lambda: test(sf.function_class(smooth, data)), "dScoreTest"),
+        "gof_test, polars": (lambda: test(smooth, other), "dScoreTest"),
+        "gof_test, statsmodels": (lambda: test(fit), "dScoreTest, glm"),
+        "compare_models": (
+            lambda: sf.compare_models(smooth, f"{smooth} + t", data, **options),
+            "dScoreTest, nested",
+        ),
+        "variable_test": (lambda: sf.variable_test(plain, data, "x3", **options), ""),
+        "modifier_test": (
+            lambda: sf.modifier_test(plain, data, "t", "x3", **options),
+            "dScoreTest, hte",
+        ),
+        "local_polynomial": (
+            lambda: sf.local_polynomial("y ~ x", curve).predict(POINTS),
+            "KernSmooth",
+        ),
+        "outrigger": (lambda: sf.outrigger("y ~ x", curve, rng=1).predict(POINTS), "outrigger"),
+        "multisplit": (
+            lambda: sf.multisplit(projected_mean, x.to_numpy(), n_jobs=-1, **QUIET),
+            "MultiSplit",
+        ),
+        "mean_test": (lambda: sf.mean_test(x, n_subsamples=500, **QUIET), "MultiSplit"),
+        "unimodality_test": (lambda: sf.unimodality_test(x, **QUIET), "MultiSplit, dip"),
+        "dip_test": (lambda: sf.dip_test(data.y, rng=1), "diptest"),
     }
 
 
-def measure(name: str, p: int, family: str, n: int) -> str:
-    calls(draw(200, 3, family), 3, family)[name]()
-    call, start = calls(draw(n, p, family), p, family)[name], time.perf_counter()
+def peers(case: Case, n: int) -> dict[str, tuple[str, Callable[[], float]]]:
+    """The R package that each needs, and its seconds."""
+    data, family, smooth, plain = case.draw(n), case.family, case.formula(), case.formula("{}")
+    curve, x = data[["x1", "y"]].rename(columns={"x1": "x"}), data.filter(like="x")
+
+    def split(formula: str) -> float:
+        return peer.run(Design(formula, lambda _: data, family), [0]).dropna().seconds.max()
+
+    return {
+        "bam": ("mgcv", lambda: peer.fit("bam", smooth, data, family, 3)),
+        "mgcv-rust": ("", lambda: in_rust(data.drop(columns="t"), family, 3)),
+        "dScoreTest": ("dScoreTest", lambda: split(smooth)),
+        "dScoreTest, glm": ("dScoreTest", lambda: split(plain)),
+        "dScoreTest, nested": (
+            "dScoreTest",
+            lambda: peer.compare_models(smooth, f"{smooth} + t", family, [data]).seconds[0],
+        ),
+        "dScoreTest, hte": (
+            "dScoreTest",
+            lambda: peer.modifier_test("y", "x3", False, [data]).seconds[0],
+        ),
+        "KernSmooth": ("KernSmooth", lambda: peer.fit("locpoly", "y ~ x", curve, "gaussian", 3)),
+        "outrigger": ("outrigger", lambda: peer.outrigger(curve, 3)),
+        "MultiSplit": ("MultiSplit", lambda: peer.multisplit("mean", [x], 50, 500, 1)[0, 1]),
+        "MultiSplit, dip": ("MultiSplit", lambda: peer.multisplit("dip", [x], 50, 500, 2)[0, 1]),
+        "diptest": ("", lambda: seconds(lambda: diptest.diptest(data.y.to_numpy()[:72_000]), 3)),
+    }
+
+
+def measure(case: Case, n: int) -> tuple[float, float]:
+    """Seconds, as the median of three if they are few, and the process's peak gigabytes."""
+    calls(case._replace(p=3), 200)[case.call][0]()
+    call, start = calls(case, n)[case.call][0], time.perf_counter()
     call()
-    gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    return f"{time.perf_counter() - start:.2g} s, {gigabytes:.1f} GB"
+    once = time.perf_counter() - start
+    gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    return once if once > 0.5 else seconds(call, 3), gigabytes
 
 
-def cases() -> Iterator[tuple[str, int, str]]:
-    yield from ((name, 3, "gaussian") for name in calls(draw(200, 3), 3, "gaussian"))
-    yield from ((name, p, "gaussian") for name in ("gam", "gof_test") for p in (10, 100))
-    yield from ((name, 3, family) for name in ("gam", "gof_test, one split") for family in FAMILIES)
+@cache
+def theirs(key: str, case: Case, n: int) -> tuple[float, bool]:
+    """The peer's seconds or NaN, and whether they are only a lower bound."""
+    if n > SIZES[0]:
+        fewer, stopped = theirs(key, case, max(size for size in SIZES if size < n))
+        if stopped or fewer > PATIENCE / 4 or n > SIZES[-1]:
+            return fewer if n <= SIZES[-1] else np.nan, True
+    package, timed = peers(case, n)[key]
+    if "quantile" in case.family or (package and not peer.installed(package)):
+        return np.nan, False
+    try:
+        return timed(), False
+    except subprocess.TimeoutExpired:
+        return PATIENCE - 5, True
+
+
+def cell(case: Case, key: str, n: int) -> str:
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        ours, gigabytes = pool.submit(measure, case, n).result()
+    shared = case._replace(call=case.call * ("statsmodels" in case.call))
+    other, bounded = theirs(key, shared, n) if key else (np.nan, False)
+    text = f"{float(f'{ours:.2g}'):g}" + f", {gigabytes:.1f} GB" * (n >= SIZES[-1])
+    if np.isnan(other) or (bounded and other < 2 * ours):
+        return text
+    return f"{text} ({'>' * bounded}{float(f'{other / ours:.2g}'):,g}x)"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--million", action="store_true")
-    parser.add_argument("--peers", action="store_true")
-    arguments = parser.parse_args()
-    header("call", "covariates", "family", *(f"n = {n:,}" for n in SIZES), "n = 1,000,000")
-    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        for case in cases():
-            large = arguments.million and case[0] in ("gam", "gof_test", "outrigger")
-            sizes = SIZES + (10**6,) * (large and case[1:] == (3, "gaussian"))
-            row(*case, *pool.apply(_row, (case, sizes)), *[""] * (4 - len(sizes)))
-    if arguments.peers and peer.installed():
-        designs = (Design(additive(3), lambda _, n=n: draw(n, 3)) for n in SIZES[:2])
-        row(
-            "dScoreTest",
-            3,
-            "gaussian",
-            *(f"{peer.run(d, [0]).seconds[0]:.2g} s" for d in designs),
-            "",
-            "",
-        )
-
-
-def _row(case: tuple[str, int, str], sizes: tuple[int, ...]) -> list[str]:
-    """Sizes rise, so each peak is that of its own size."""
-    return [measure(*case, n) for n in sizes]
+    parser.add_argument("calls", nargs="*")
+    chosen = parser.parse_args().calls
+    peer.PATIENCE.set(PATIENCE)
+    header("call", "covariates", "family", "peer", *(f"n = {n:,}" for n in (*SIZES, 10**6)))
+    for case, large in cases():
+        if case.call in (chosen or [case.call]):
+            key = calls(case, 200)[case.call][1]
+            cells = [cell(case, key, n) for n in SIZES]
+            name = key.partition(",")[0] * any("x" in each for each in cells)
+            row(*case, name, *cells, cell(case, "", 10**6) if large else "")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 arguments <- commandArgs(trailingOnly = TRUE)
 suppressPackageStartupMessages({library(mgcv); library(grf); library(dScoreTest)})
 smooth <- grepl("s(", arguments[1], fixed = TRUE)
-family <- get(arguments[2], mode = "function")
+family <- function() eval(str2lang(arguments[2]))
 set.seed(as.integer(arguments[3]))
 for (path in arguments[-(1:3)]) {
   data <- read.csv(path)

@@ -6,29 +6,16 @@ its exact and its discrete method. A peer that is not installed is left blank.
 
 import importlib.util
 import itertools
-import shutil
-import statistics
-import subprocess
-import tempfile
-import time
-from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
 import semifit as sf
+from benchmarks import peer
 from benchmarks.design import frame
-from benchmarks.peer import RSCRIPT
-from benchmarks.study import header, row
+from benchmarks.study import header, row, seconds
 
-# Arguments: file, formula, family, fitter, repeats.
-IN_R = """
-a <- commandArgs(TRUE); suppressMessages(library(mgcv)); d <- read.csv(a[1]); f <- as.formula(a[2])
-fit <- function() if (a[4] == "bam") bam(f, a[3], d, discrete = TRUE) else gam(f, a[3], d, method = "REML")
-cat(median(replicate(as.integer(a[5]), {t <- Sys.time(); fit(); as.numeric(Sys.time() - t, "secs")})))
-"""  # noqa: E501
 _spaces = itertools.count()
 
 
@@ -41,29 +28,13 @@ def draw(n: int, p: int, family: str) -> pd.DataFrame:
     return frame(x, y=noisy if family == "gaussian" else rng.binomial(1, expit((mean - 7) / 2)))
 
 
-def seconds(call: Callable[[], object], repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
-
-
 def ours(formula: str, data: pd.DataFrame, family: str, repeats: int) -> float:
     """Each call has a new text, so that none finds its formula already parsed."""
     return seconds(lambda: sf.gam(formula + " " * next(_spaces), data, family), repeats)
 
 
 def in_r(fitter: str, formula: str, data: pd.DataFrame, family: str, repeats: int) -> float:
-    if not shutil.which(RSCRIPT):
-        return np.nan
-    with tempfile.TemporaryDirectory() as folder:
-        path, script = Path(folder, "data.csv"), Path(folder, "time.R")
-        data.to_csv(path, index=False)
-        script.write_text(IN_R)
-        command = [RSCRIPT, str(script), str(path), formula, family, fitter, str(repeats)]
-        return float(subprocess.check_output(command))
+    return peer.fit(fitter, formula, data, family, repeats) if peer.installed("mgcv") else np.nan
 
 
 def in_rust(data: pd.DataFrame, family: str, repeats: int) -> float:

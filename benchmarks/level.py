@@ -7,10 +7,11 @@ from sklearn.tree import DecisionTreeRegressor
 
 from benchmarks.real_covariates import REAL
 from benchmarks.study import excessive, header, pvalues, row
+from benchmarks.true_large import TRUE_LARGE
 from benchmarks.true_models import TRUE_MODELS
 from benchmarks.true_nulls import TRUE_NULLS
 
-SETS = {"models": TRUE_MODELS, "nulls": TRUE_NULLS, "real": REAL}
+SETS = {"models": TRUE_MODELS, "nulls": TRUE_NULLS, "real": REAL, "large": TRUE_LARGE}
 VARIANTS = {
     "default": {},
     "subsample": {"calibration": "subsample"},
@@ -34,7 +35,7 @@ def main() -> None:
     header("design", "n", "one split, 5%", "one split, 1%", "many, 5%", "many, 1%")
     single, many, above = [], [], []
     for name in arguments.designs or SETS[arguments.set]:
-        design = (TRUE_MODELS | TRUE_NULLS | REAL)[name]
+        design = (TRUE_MODELS | TRUE_NULLS | REAL | TRUE_LARGE)[name]
         single.append(pvalues(name, design, seeds, n_splits=1, **options))
         many.append(pvalues(name, design, seeds, **options))
         row(name, f"{len(design.draw(0)):,}", *rates(single[-1], many[-1]))

@@ -1,14 +1,11 @@
 """Random matrices of observations, for the mean and unimodality tests."""
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.signal import lfilter
 
 Array = NDArray[np.float64]
 Generator = np.random.Generator
-Law = Callable[[Generator, int, int], Array]
 
 
 def gaussian(rng: Generator, n: int, p: int) -> Array:

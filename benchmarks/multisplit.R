@@ -1,4 +1,4 @@
-# Runs MultiSplit on matrices in text files, and prints a line of numbers for each.
+# Runs MultiSplit on matrices in CSV files, and prints a line of numbers for each.
 # Arguments: job, splits, subsamples, workers, files.
 #   mean, dip: the p-value of test.multisplit, and the seconds that it took.
 #   singles: dip hunting's p-values on all the rows, and then on each subsample.
@@ -14,7 +14,7 @@ projected_mean <- function(X) {
 }
 set.seed(1)
 for (path in arguments[-(1:4)]) {
-  X <- as.matrix(read.table(path))
+  X <- as.matrix(read.csv(path))
   if (job == "singles") {
     parts <- c(list(X), replicate(counts[2], X[sample(nrow(X), round(nrow(X) / log(nrow(X)))), ], FALSE))
     cat(sapply(parts, function(part) replicate(counts[1], test.unimodal.dip.hunt.single(part))), "\n")

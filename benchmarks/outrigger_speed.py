@@ -1,9 +1,6 @@
 """Seconds for local fits, beside R's outrigger package and statsmodels' KernelReg."""
 
 import argparse
-import statistics
-import subprocess
-import tempfile
 import time
 import warnings
 from pathlib import Path
@@ -15,16 +12,7 @@ from statsmodels.nonparametric.kernel_regression import KernelReg
 import semifit as sf
 from benchmarks import peer
 from benchmarks.curves import additive
-from benchmarks.gam_speed import seconds
-from benchmarks.study import header, row
-
-
-def seconds_in_r(data: pd.DataFrame) -> float:
-    """For 100 points. It starts afresh at each, so five are timed."""
-    with tempfile.TemporaryDirectory() as folder:
-        data.to_csv(path := Path(folder, "data.csv"), index=False)
-        command = [peer.RSCRIPT, Path(__file__).with_name("outrigger.R"), path, "5"]
-        return 100 * statistics.median(map(float, subprocess.check_output(command).split()))
+from benchmarks.study import header, row, seconds
 
 
 def beside_peers() -> None:
@@ -32,7 +20,7 @@ def beside_peers() -> None:
     data, at = additive("t3", n=10_000).draw(1), {"x": np.linspace(-2, 2, 100)}
     ours = seconds(lambda: sf.outrigger("y ~ x", data, degree=0, bandwidth=0.1).predict(at), 5)
     if peer.installed("outrigger"):
-        theirs = seconds_in_r(data)
+        theirs = peer.outrigger(data, 5)
         row("100 points, n = 10,000", f"{theirs:.3g}", f"{ours:.2g}", f"{theirs / ours:,.0f}")
     else:
         print(peer.MISSING)

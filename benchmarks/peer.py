@@ -1,21 +1,25 @@
-"""The authors' R packages, run through Rscript."""
+"""Peers in R, run through Rscript."""
 
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
 from collections.abc import Sequence
+from contextvars import ContextVar
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from benchmarks.design import Design
 
 RSCRIPT = os.environ.get("RSCRIPT", "Rscript")
 MISSING = "The peer is not installed in R. Install it, or set RSCRIPT to an Rscript that has it."
+# The seconds after which a script is stopped, with `subprocess.TimeoutExpired`.
+PATIENCE: ContextVar[float | None] = ContextVar("patience", default=None)
 
 
 def installed(package: str = "dScoreTest") -> bool:
@@ -26,18 +30,29 @@ def installed(package: str = "dScoreTest") -> bool:
     )
 
 
-def _on_frames(
-    script: str, arguments: Sequence[object], frames: Sequence[pd.DataFrame]
-) -> pd.DataFrame:
-    """One split on each frame: its `statistic` and the `seconds` that it took."""
+def script(
+    name: str, arguments: Sequence[object], tables: Sequence[ArrayLike]
+) -> NDArray[np.float64]:
+    """The rows of numbers that a script prints. After its arguments come the tables' CSV files."""
     with tempfile.TemporaryDirectory() as folder:
-        paths = [str(Path(folder, f"{i}.csv")) for i in range(len(frames))]
-        for path, data in zip(paths, frames, strict=True):
-            data.to_csv(path, index=False)
-        command = [RSCRIPT, str(Path(__file__).with_name(script)), *map(str, arguments), *paths]
-        output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    rows = [[float(word) for word in line.split()] for line in output.splitlines()]
-    return pd.DataFrame(rows, columns=["statistic", "seconds"])
+        paths = [Path(folder, f"{i}.csv") for i in range(len(tables))]
+        for path, table in zip(paths, tables, strict=True):
+            pd.DataFrame(table).to_csv(path, index=False)
+        command = [RSCRIPT, Path(__file__).with_name(name), *map(str, arguments), *paths]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as r:
+            try:
+                output = r.communicate(timeout=PATIENCE.get())[0]
+            except BaseException:
+                os.killpg(r.pid, signal.SIGKILL)
+                raise
+    if r.returncode:
+        raise subprocess.CalledProcessError(r.returncode, command)
+    return np.loadtxt(output.splitlines(), ndmin=2)
+
+
+def _splits(name: str, arguments: Sequence[object], frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """One split on each frame: its `statistic` and the `seconds` that it took."""
+    return pd.DataFrame(script(name, arguments, frames), columns=["statistic", "seconds"])
 
 
 def run(design: Design, seeds: Sequence[int]) -> pd.DataFrame:
@@ -50,13 +65,13 @@ def run(design: Design, seeds: Sequence[int]) -> pd.DataFrame:
         indicators = " + ".join(frames[0].filter(regex=f"^{factor}_").columns)
         formula = re.sub(rf"\b{factor}\b", indicators, formula)
     arguments = (formula, design.family, seeds[0])
-    return _on_frames("dscoretest.R", arguments, frames).assign(seed=list(seeds))
+    return _splits("dscoretest.R", arguments, frames).assign(seed=list(seeds))
 
 
 def compare_models(
     null: str, alternative: str, family: str, frames: Sequence[pd.DataFrame], seed: int = 0
 ) -> pd.DataFrame:
-    return _on_frames("dscoretest_nulls.R", ("compare", null, alternative, family, seed), frames)
+    return _splits("dscoretest_nulls.R", ("compare", null, alternative, family, seed), frames)
 
 
 def modifier_test(
@@ -64,17 +79,19 @@ def modifier_test(
 ) -> pd.DataFrame:
     """`hte_test_conditional`. The treatment is `t`, and every other column is a covariate."""
     arguments = ("modifier", response, tested, str(trial).upper(), seed)
-    return _on_frames("dscoretest_nulls.R", arguments, frames)
+    return _splits("dscoretest_nulls.R", arguments, frames)
 
 
-def multisplit(
-    job: str, matrices: Sequence[NDArray[np.float64]], *options: int
-) -> NDArray[np.float64]:
+def multisplit(job: str, matrices: Sequence[ArrayLike], *options: int) -> NDArray[np.float64]:
     """One of multisplit.R's jobs: a row of numbers for each matrix."""
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [str(Path(folder, f"{i}.txt")) for i in range(len(matrices))]
-        for path, matrix in zip(paths, matrices, strict=True):
-            np.savetxt(path, matrix)
-        script = str(Path(__file__).with_name("multisplit.R"))
-        command = [RSCRIPT, script, job, *map(str, options), *paths]
-        return np.loadtxt(subprocess.check_output(command, text=True).splitlines(), ndmin=2)
+    return script("multisplit.R", (job, *options), matrices)
+
+
+def fit(fitter: str, formula: str, data: pd.DataFrame, family: str, repeats: int) -> float:
+    """The median seconds of mgcv's "gam" or "bam", or of KernSmooth's "locpoly"."""
+    return script("fit.R", (fitter, formula, family, repeats), [data]).item()
+
+
+def outrigger(data: pd.DataFrame, timed: int) -> float:
+    """Seconds for 100 points. It starts afresh at each, so only some are `timed`."""
+    return 100 * float(np.median(script("outrigger.R", (timed,), [data])))

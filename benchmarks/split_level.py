@@ -12,7 +12,7 @@ from benchmarks import matrices, user_statistics
 from benchmarks.study import excessive, header, repeated, row
 
 SHAPES = {
-    "mean": ((100, 3), (100, 1000), (500, 50), (2000, 3), (2000, 1000)),
+    "mean": ((100, 3), (100, 1000), (500, 50), (2000, 3), (2000, 1000), (20_000, 20)),
     "unimodality": ((100, 5), (100, 1000), (500, 50), (2000, 5), (1000, 1000)),
 }
 LAWS = {

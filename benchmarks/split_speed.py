@@ -11,8 +11,7 @@ import numpy as np
 
 import semifit as sf
 from benchmarks import matrices, peer
-from benchmarks.gam_speed import seconds
-from benchmarks.study import header, row
+from benchmarks.study import header, row, seconds
 
 OPTIONS = {"n_splits": 50, "n_subsamples": 500, "rng": 0, "n_jobs": 2, "progress": False}
 

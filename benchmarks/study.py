@@ -1,6 +1,8 @@
-"""Simulations that run on all cores and resume where they stopped."""
+"""Simulations that run on all cores and resume where they stopped, timings and tables."""
 
 import hashlib
+import statistics
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -28,6 +30,7 @@ def _fingerprint() -> str:
             "held_out",
             "true_models",
             "true_nulls",
+            "true_large",
             "departures",
             "curves",
             "real_covariates",
@@ -63,6 +66,15 @@ def pvalues(name: str, design: Design, seeds: range, **options: Any) -> pd.Serie
         return design.test(seed, n_jobs=1, **options).pvalue
 
     return pd.Series(repeated(f"{name} {options}", run, seeds), seeds)
+
+
+def seconds(call: Callable[[], object], repeats: int) -> float:
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
 
 
 def excessive(rejected: NDArray[np.bool_]) -> bool:

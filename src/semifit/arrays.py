@@ -27,6 +27,13 @@ def root_mean_square(vectors: Floats) -> Floats:
     return np.asarray(np.sqrt(squares / vectors.shape[1] + 1e-30))
 
 
+def concentration(vectors: Floats) -> Floats:
+    """For each row, about k if one entry in k carries it, as with a rare event."""
+    return np.asarray(
+        (root_mean_square(vectors)[:, 0] / (np.abs(vectors).mean(axis=1) + 1e-15)) ** 2
+    )
+
+
 def row_blocks(n: int, width: int, least: int = 256) -> list[slice]:
     """Slices of `n` rows, each small enough to stay in the processor's cache."""
     size = max(2**18 // max(width, 1), least)

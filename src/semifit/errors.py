@@ -1,7 +1,11 @@
 """The package's errors and warnings."""
 
 import difflib
+import inspect
+import traceback
+import warnings
 from collections.abc import Iterable
+from itertools import takewhile
 from operator import index
 from typing import SupportsIndex
 
@@ -24,6 +28,14 @@ class VacuousError(DataError):
 
 class SemifitWarning(UserWarning):
     """The call ran, but the data suggest that its assumptions do not hold."""
+
+
+def warn(message: str) -> None:
+    """Issue a `SemifitWarning` that points at the user's call."""
+    stack = traceback.walk_stack(inspect.currentframe())
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in stack)
+    inside = sum(1 for _ in takewhile(lambda name: name.startswith("semifit."), modules))
+    warnings.warn(message, SemifitWarning, stacklevel=inside + 1)
 
 
 def nearest(word: str, known: Iterable[str], cutoff: float = 0.5) -> str:

@@ -91,3 +91,9 @@ def listed(items: Sequence[str]) -> str:
     if len(items) > _MOST_LISTED:
         items = [*items[: _MOST_LISTED - 1], f"{len(items) - _MOST_LISTED + 1:,} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def decision(pvalue: float) -> str:
+    if pvalue > 0.05:
+        return "is not rejected at 5%"
+    return f"is rejected at {'1%' if pvalue <= 0.01 else '5%'}"

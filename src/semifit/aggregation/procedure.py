@@ -20,7 +20,7 @@ OBSERVED = 0
 
 @dataclass(frozen=True)
 class Effort:
-    """A call's options, checked."""
+    """A call's options, checked. `batches` counts the replicates."""
 
     n_splits: int
     batches: tuple[int, ...]
@@ -30,10 +30,8 @@ class Effort:
     @classmethod
     def of(cls, null: Null, aggregate: Any, n_splits: Any, n_subsamples: Any, rng: Any) -> "Effort":
         """Without `n_subsamples`, replicates are drawn only while they matter."""
-        count, rule = (
-            split_count(n_splits),
-            Rule(null, as_aggregators(aggregate), n_subsamples is None),
-        )
+        count = split_count(n_splits)
+        rule = Rule(null, as_aggregators(aggregate), lazy=n_subsamples is None)
         return cls(count, rounds(n_subsamples, count), rule, as_seed(rng))
 
 

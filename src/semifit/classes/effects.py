@@ -13,7 +13,7 @@ from semifit.classes.space import Curve, Space
 from semifit.errors import SemifitError, nearest
 from semifit.formula.columns import Coding
 from semifit.formula.values import Factor
-from semifit.plots.effect import Effect
+from semifit.plots.contents import Effect
 from semifit.summary import listed
 
 _POINTS, _SIDE, _MOST_PANELS = 200, 50, 36

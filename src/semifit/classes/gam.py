@@ -36,8 +36,9 @@ class GamFit(Inference):
         one for each. The default is a new figure.
         """
         from semifit.plots.effects import draw
+        from semifit.plots.reference import with_dates
 
         effects = partial_effects(
             self, self.covariance, None if terms is None else np.ravel(terms).tolist()
         )
-        return draw(effects, self._quantile(alpha), axes)
+        return with_dates(draw(effects, self._quantile(alpha), axes), self.space.frame.dates)

@@ -112,9 +112,8 @@ class Inference(Projection):
         """
         width = self._quantile(alpha) * np.array([-1, 1])
         if newdata is None:
-            return pd.DataFrame({"lower": self.params, "upper": self.params}) + np.outer(
-                self.bse, width
-            )
+            centres = pd.DataFrame({"lower": self.params, "upper": self.params})
+            return centres + np.outer(self.bse, width)
         matrix, predictor = self._predictor(newdata, offset)
         ends = predictor[:, None] + np.outer(self._errors(matrix), width)
         return ends if link else self.family.interval(predictor, ends)

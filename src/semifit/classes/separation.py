@@ -1,13 +1,12 @@
 """Binary responses that a model predicts perfectly, in all rows or in some."""
 
-import warnings
 from dataclasses import replace
 
 import numpy as np
 
 from semifit.classes.gam import GamFit
 from semifit.classes.robust import RobustFit
-from semifit.errors import SemifitWarning, counted
+from semifit.errors import counted, warn
 
 # A row is certain when its fitted chance of the other outcome is under this.
 _CERTAIN = 1e-8
@@ -27,11 +26,9 @@ def checked_for_separation(fit: GamFit) -> GamFit:
     if not whole and np.all(others.covariance.diagonal() < 2 * solution.covariance.diagonal()):
         return fit
     where = "" if whole else f" in {counted(np.count_nonzero(certain), 'row')}"
-    warnings.warn(
+    warn(
         f"The model separates `{fit.space.frame.response.name}`{where}, so no finite fit is best. "
-        "Coefficients that grow without bound mean nothing.",
-        SemifitWarning,
-        stacklevel=3,
+        "Coefficients that grow without bound mean nothing."
     )
     if isinstance(fit, RobustFit):
         return replace(fit, robust=fit.robust + others.covariance - solution.covariance)

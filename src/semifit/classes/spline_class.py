@@ -91,7 +91,7 @@ class SplineClass:
         with one_blas_thread():
             terms = self.space.terms
             if self.frame.learned:
-                terms = learn(self.space, _on_all_rows(loss, chosen, self.nobs)).space.terms
+                terms = learn(self.space, loss.on_all_rows(chosen, self.nobs)).space.terms
             estimate = self.engine.fit(self._space_on(terms, chosen[w > 0]), loss, chosen, "REML")
         return Projection(estimate.space, estimate.solution, chosen)
 
@@ -103,12 +103,9 @@ class SplineClass:
         chosen, frame, family = self._rows(rows), self.frame, self.frame.source.family
         if not isinstance(method, str) or method not in _METHODS:
             raise SemifitError(f'The method {method!r} is not supported. Use "REML" or "GCV.Cp".')
-        if self._convex and method != "REML":
-            raise SemifitError(f'The family ({family}) needs `method="REML"`.')
-        if family.estimated and method != "REML":
-            raise SemifitError(
-                f'The family ({family}) needs `method="REML"` to estimate its shape.'
-            )
+        if (self._convex or family.estimated) and method != "REML":
+            why = " to estimate its shape" if family.estimated else ""
+            raise SemifitError(f'The family ({family}) needs `method="REML"`{why}.')
         y, weights, offset = (v[chosen] for v in (frame.response.y, frame.weights, frame.offset))
         loss = Loss(family, y, weights, offset, 1.0 if family.known_scale else None)
         with one_blas_thread():
@@ -122,7 +119,7 @@ class SplineClass:
     def _fit(self, loss: Loss, rows: Ints, method: str) -> GamFit:
         terms = self.space.terms
         if self.frame.learned:
-            learned = learn(self.space, _on_all_rows(loss, rows, self.nobs))
+            learned = learn(self.space, loss.on_all_rows(rows, self.nobs))
             learned, undetermined = with_debiased_coefficients(learned)
             terms = learned.space.terms
         found = self.engine.fit(self._space_on(terms, rows), loss, rows, method)
@@ -135,7 +132,7 @@ class SplineClass:
         return RobustFit(*fields, sandwich(design, found.solution, local), undetermined)
 
     def _fit_convex(self, loss: Loss, rows: Ints) -> GamFit:
-        space, whole = self._space_on(self.space.terms, rows), _on_all_rows(loss, rows, self.nobs)
+        space, whole = self._space_on(self.space.terms, rows), loss.on_all_rows(rows, self.nobs)
         undetermined: frozenset[str] = frozenset()
 
         def first(space: Space, working: Loss) -> OpenFit:
@@ -178,12 +175,3 @@ class SplineClass:
         if bad := np.count_nonzero(~np.isfinite(values)):
             raise DataError(f"`{name}` is missing or infinite in {counted(bad, 'row')}.")
         return values
-
-
-def _on_all_rows(loss: Loss, rows: Ints, n: int) -> Loss:
-    """The same loss, with weight 0 on the other rows."""
-    y, offset = np.full(n, loss.y[0]), np.full(n, loss.offset[0])
-    y[rows], offset[rows] = loss.y, loss.offset
-    return replace(
-        loss, y=y, weights=np.bincount(rows, loss.weights, n).astype(np.float64), offset=offset
-    )

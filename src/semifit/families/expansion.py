@@ -36,12 +36,8 @@ class Expansion:
     @cached_property
     def _inside(self) -> tuple[Floats, Floats, Floats]:
         """eta, mu and mu', moved off the edge of the range."""
-        family, link, predictor, mean = (
-            self.family,
-            self.family.functions,
-            self.predictor,
-            self.mean,
-        )
+        family, link = self.family, self.family.functions
+        predictor, mean = self.predictor, self.mean
         if family.allows_zero or (family.name, family.link) == ("gaussian", "log"):
             low, high = (
                 (EDGE, 1 - EDGE)

@@ -42,7 +42,7 @@ def learn_coding(node: Node, evaluator: Evaluator, every_level: bool) -> Coding:
     if isinstance(value, np.ndarray) and not is_categorical(value):
         width = value.size // len(value)
         return Coding(node, tuple(str(j + 1) for j in range(width)) if width > 1 else ("",))
-    factor = as_factor(value)[np.arange(evaluator.n)]
+    factor = as_factor(value).without_unused
     check_factor(factor, node.label)
     levels = factor.levels
     check_width(len(levels), f"`{node.label}`")

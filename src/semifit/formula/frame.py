@@ -60,6 +60,12 @@ class Source:
         reserved = [v for v in (self.weights, self.offset, self.groups) if isinstance(v, str)]
         return expand(self.formula, [name for name in self.table.names if name not in reserved])
 
+    def response_levels(self) -> tuple[str, ...]:
+        """Those in use, if the response is a column of text or a factor."""
+        response = expand(self.formula, []).response
+        value = self.table.column(response.value)[0] if response.kind == "name" else None
+        return value.without_unused.levels if isinstance(value, Factor) else ()
+
     def on(self, data: Any) -> "Source":
         """The same model for another frame."""
         if self.origin:
@@ -105,9 +111,7 @@ class ModelFrame:
         """The columns that the terms read only through `factor()`."""
 
         def readings(node: Node) -> Iterator[tuple[str, bool]]:
-            if (node.calls("factor") or node.calls("as.factor")) and node.arguments[
-                0
-            ].kind == "name":
+            if node.makes_factor and node.arguments[0].kind == "name":
                 yield node.arguments[0].value, True
             elif node.kind == "name":
                 yield node.value, False
@@ -119,6 +123,11 @@ class ModelFrame:
         return frozenset(
             name for name, declared in found if declared and (name, False) not in found
         )
+
+    @property
+    def dates(self) -> frozenset[str]:
+        """The columns that were read as days since 1970."""
+        return frozenset(filter(self.source.table.holds_dates, self.evaluator.columns))
 
     @property
     def title(self) -> str:

@@ -40,7 +40,7 @@ def _contrast(node: Node, evaluator: Evaluator) -> Coding | None:
     value = evaluator.column(node)
     if isinstance(value, np.ndarray) and len(np.unique(value)) != 2:
         return None
-    factor = as_factor(value)[np.arange(evaluator.n)]
+    factor = as_factor(value).without_unused
     if len(factor.levels) != 2:
         return None
     return Coding(node, ("",), factor.levels, np.arange(2.0)[:, None] - factor.codes.mean())

@@ -25,7 +25,7 @@ class Response:
 def read_response(node: Node, evaluator: Evaluator, family: Family) -> Response:
     value, ones = evaluator.column(node), np.ones(evaluator.n)
     if family.name == "binomial" and is_categorical(value):
-        factor = as_factor(value)[np.arange(evaluator.n)]
+        factor = as_factor(value).without_unused
         if len(factor.levels) > 2:
             raise DataError(
                 f"`{node.label}` has {len(factor.levels)} levels, and a binomial response has two. "

@@ -193,7 +193,7 @@ def _check_order(order: tuple[int, ...], basis: str, dimension: int) -> None:
 def _variable(node: Node, basis: str, evaluator: Evaluator) -> Variable:
     if basis not in ("re", "ml") or not is_categorical(value := evaluator.column(node)):
         return Variable(node)
-    factor = as_factor(value)[np.arange(evaluator.n)]
+    factor = as_factor(value).without_unused
     if basis == "ml":
         check_factor(factor, node.label)
     levels = factor.levels

@@ -80,6 +80,10 @@ class Node:
     def is_smooth(self) -> bool:
         return self.kind == "call" and self.value in ("s", "te", "ti", "ml")
 
+    @property
+    def makes_factor(self) -> bool:
+        return self.calls("factor") or self.calls("as.factor")
+
     def calls(self, function: str) -> bool:
         return self.kind == "call" and self.value == function
 

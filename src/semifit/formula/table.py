@@ -12,6 +12,7 @@ from semifit.errors import DataError, nearest
 from semifit.formula.values import Factor, Value, from_labels, level_name
 
 NUMERIC_KINDS = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
+_DATE_KINDS = ("datetime64", "datetime", "date")
 
 
 class Table:
@@ -37,6 +38,10 @@ class Table:
     def column(self, name: str) -> tuple[Value, Bools]:
         """A column's values, and where they are missing."""
         return _read(self._series(name), name)
+
+    def holds_dates(self, name: str) -> bool:
+        series = self._series(name)
+        return isinstance(series.dtype, pd.PeriodDtype) or _kind(series) in _DATE_KINDS
 
     def joined(self, other: "Table", names: Iterable[str]) -> "Table":
         """With those of the other's columns that this one lacks. Rows go by position."""
@@ -123,12 +128,12 @@ def _read(series: pd.Series, name: str) -> tuple[Value, Bools]:
         return Factor(codes, levels, bool(series.cat.ordered)), missing
     if isinstance(series.dtype, pd.PeriodDtype):
         series = series.dt.to_timestamp()
-    kind = pd.api.types.infer_dtype(series, skipna=True)
+    kind = _kind(series)
     if kind == "boolean":
         return series.to_numpy(dtype=bool, na_value=False), missing
     if kind in NUMERIC_KINDS:
         return series.to_numpy(dtype=np.float64, na_value=np.nan), missing
-    if kind in ("datetime64", "datetime", "date"):
+    if kind in _DATE_KINDS:
         elapsed = pd.to_datetime(series, utc=True) - pd.Timestamp(0, tz="UTC")
         return _days(elapsed), missing
     if kind in ("timedelta64", "timedelta"):
@@ -138,6 +143,10 @@ def _read(series: pd.Series, name: str) -> tuple[Value, Bools]:
     if kind == "complex" or not series.dropna().head(100).map(pd.api.types.is_scalar).all():
         raise DataError(f"`{name}` holds {kind} values that are not numbers, text or dates.")
     return from_labels(series.to_numpy(dtype=object, na_value=None), declared=False), missing
+
+
+def _kind(series: pd.Series) -> str:
+    return str(pd.api.types.infer_dtype(series, skipna=True))
 
 
 def _days(elapsed: pd.Series) -> Value:

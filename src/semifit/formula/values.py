@@ -30,12 +30,16 @@ class Factor:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, rows: NDArray[Any]) -> "Factor":
+    def __getitem__(self, rows: NDArray[Any] | slice) -> "Factor":
         """These rows, without the levels that they do not use."""
         codes = self.codes[rows]
         used = np.unique(codes[codes >= 0])
         renumbered = np.where(codes >= 0, np.searchsorted(used, codes), -1)
         return Factor(renumbered, tuple(self.levels[i] for i in used), self.ordered, self.declared)
+
+    @property
+    def without_unused(self) -> "Factor":
+        return self[:]
 
     def labels(self) -> NDArray[np.object_]:
         return np.array(self.levels, dtype=object)[self.codes]

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from semifit.aggregation.sampling import as_seed
 from semifit.gof.hypothesis import Wording
 from semifit.gof.own_class import OwnClass, is_own_class
 from semifit.gof.plan import Call, make_plan
@@ -104,16 +103,16 @@ def gof_test(
     False
     """
     own = is_own_class(model)
-    plan, seed = make_plan(hunter, n_splits, calibration, aggregate, slow=own), as_seed(rng)
+    plan = make_plan(hunter, n_splits, calibration, aggregate, rng, slow=own)
     options = {"family": family, "weights": weights, "offset": offset, "learner": learner}
     names = None if covariates is None else as_names(covariates)
     stated = read_model(model.formula if own else model, data, engine, **options)
     null = stated.compile(groups=groups, covariates=names)
     if not own:
-        return run_test(Call(null, plan, seed), n_jobs, progress)
+        return run_test(Call(null, plan), n_jobs, progress)
     words = f"The regression function lies in the class {type(model).__name__}."
     null, adopted = OwnClass.adopt(model, null)
-    call = Call(null, plan, seed, Wording(formula=model.formula, words=words), own=adopted)
+    call = Call(null, plan, Wording(formula=model.formula, words=words), own=adopted)
     return run_test(call, n_jobs, progress)
 
 

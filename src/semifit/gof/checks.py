@@ -1,13 +1,11 @@
 """Data on which the test would mean nothing, or not what the user thinks."""
 
-import warnings
-
 import numpy as np
 
 from semifit.arrays import Floats, Ints, number_rows
 from semifit.classes.growth import OpenFit
 from semifit.classes.space import Space
-from semifit.errors import DataError, SemifitWarning, counted
+from semifit.errors import DataError, counted, warn
 from semifit.formula.frame import ModelFrame
 from semifit.learners.task import Covariates
 
@@ -55,12 +53,10 @@ def warn_of_repeats(frame: ModelFrame, covariates: Covariates) -> None:
     shuffled = np.random.default_rng(0).permutation(y)
     distinct, expected = (number_rows([cells, each], frame.n).max() + 1 for each in (y, shuffled))
     if expected - distinct > max(10, 0.05 * expected) and _unlike_rounding(cells, y):
-        warnings.warn(
+        warn(
             f"{frame.n - distinct:,} of the {frame.n:,} rows repeat another row exactly. The test "
             "takes rows to be independent, so copies make it reject too often. Drop them, or "
-            "mark them with `groups=`.",
-            SemifitWarning,
-            stacklevel=5,
+            "mark them with `groups=`."
         )
 
 

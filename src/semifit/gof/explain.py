@@ -12,7 +12,7 @@ from semifit.learners.dictionary import Dictionary
 from semifit.learners.features import Features
 from semifit.learners.portfolio import tamed
 from semifit.learners.task import Covariates, Task
-from semifit.plots.effect import Misfit
+from semifit.plots.contents import Misfit
 
 _MOST_ROWS, _MOST_REMOVED, _MOST_DRAWN = 10, 4, 3000
 _CLEAR, _LEAST_ROWS = 1.0, 4

@@ -34,6 +34,7 @@ class Hypothesis:
     family: str
     words: str
     covariates: tuple[str, ...]
+    dates: frozenset[str]
     basis_sizes: tuple[tuple[str, tuple[int, ...]], ...]
     aliased: tuple[str, ...]
     usage: str
@@ -59,6 +60,7 @@ def describe(fit: OpenFit, wording: Wording, hunter: str) -> Hypothesis:
         family=str(source.family if isinstance(source.family, Convex) else fit.loss.family),
         words=wording.words or f"Given {listed(given)}, {subject(frame)} is {total}.",
         covariates=frame.covariates,
+        dates=frame.dates,
         basis_sizes=tuple(
             (t.smooth.label, t.sizes)
             for t in space.terms

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from semifit.aggregation.sampling import as_seed
 from semifit.arrays import Floats
 from semifit.classes.covariates import hunted_covariates
 from semifit.errors import DataError, SemifitError, counted
@@ -79,7 +78,7 @@ def modifier_test(
     >>> sf.modifier_test("y ~ a + b", data, "t", ["b"], rng=1).pvalue < 0.05
     False
     """
-    plan, seed = make_plan(hunter, n_splits, calibration, aggregate), as_seed(rng)
+    plan = make_plan(hunter, n_splits, calibration, aggregate, rng)
     options = {"family": family, "weights": weights, "offset": offset, "learner": learner}
     if not isinstance(treatment, str):
         raise SemifitError(f"`treatment` must be a column's name; got {type(treatment).__name__}.")
@@ -112,11 +111,11 @@ def modifier_test(
         words=f"Given {listed(others)}, {effect}." if others else f"T{effect[1:]}.",
     )
     centred = None if propensity is None else _centred(null.frame, arms, propensity, treatment)
-    return run_test(Call(null, plan, seed, wording, centred_treatment=centred), n_jobs, progress)
+    return run_test(Call(null, plan, wording, centred_treatment=centred), n_jobs, progress)
 
 
 def _arms(frame: ModelFrame, treatment: str) -> Factor:
-    arms = as_factor(frame.evaluator.column(variable(treatment)))[np.arange(frame.n)]
+    arms = as_factor(frame.evaluator.column(variable(treatment))).without_unused
     if len(arms.levels) != 2:
         raise DataError(
             f"The treatment `{treatment}` must be binary, but has "

@@ -9,7 +9,6 @@ from semifit.classes.spline_class import SplineClass
 from semifit.errors import FormulaError, SemifitError, nearest
 from semifit.formula.evaluate import BUILTINS
 from semifit.formula.syntax import variable
-from semifit.formula.values import Factor
 from semifit.gof.api import as_names
 from semifit.models import Stated, read_model
 
@@ -40,16 +39,14 @@ class Named:
             table.require(names)
             for name in names:
                 arguments.setdefault(name, variable(name).text)
-            if len(names) == 1 and (node.calls("factor") or node.calls("as.factor")):
+            if len(names) == 1 and node.makes_factor:
                 arguments[names[0]] = f"factor({variable(names[0]).text})"
         offsets = tuple(node.text for node in terms.offsets)
         stated = replace(stated, source=source)
         response = terms.response.text
-        if options["family"] is None and terms.response.kind == "name":
+        if options["family"] is None and len(levels := source.response_levels()) == 2:
             # Two levels count as 0 and 1, so that the answer does not depend on their coding.
-            value = table.column(terms.response.value)[0]
-            if isinstance(value, Factor) and len(levels := value[value.codes >= 0].levels) == 2:
-                response = f"I({response} == {json.dumps(levels[1], ensure_ascii=False)})"
+            response = f"I({response} == {json.dumps(levels[1], ensure_ascii=False)})"
         return cls(stated, terms.text, response, offsets, arguments)
 
     def chosen(self, variables: Any, among: Sequence[str]) -> tuple[str, ...]:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from semifit.aggregation.sampling import as_seed
 from semifit.classes.spline_class import SplineClass
 from semifit.errors import DataError, SemifitError
 from semifit.formula.frame import ModelFrame, by_appearance
@@ -62,7 +61,7 @@ def compare_models(
     >>> sf.compare_models("y ~ s(x)", "y ~ s(x) + s(z)", data, rng=1).pvalue < 0.05
     False
     """
-    plan, seed = make_plan(None, n_splits, calibration, aggregate), as_seed(rng)
+    plan = make_plan(None, n_splits, calibration, aggregate, rng)
     options = {"family": family, "weights": weights, "offset": offset}
     small, large = _on_common_rows(*_read(null, alternative, data, learner, options), groups)
     _check_alike(small.frame, large.frame)
@@ -71,7 +70,7 @@ def compare_models(
         finding="terms that the alternative adds predict its residuals",
         alternative=large.frame.title,
     )
-    return run_test(Call(small, plan, seed, wording, alternative=large), n_jobs, progress)
+    return run_test(Call(small, plan, wording, alternative=large), n_jobs, progress)
 
 
 def _read(

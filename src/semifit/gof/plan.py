@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 from semifit.aggregation.engine import Rule, only_means
 from semifit.aggregation.nulls import NORMAL
 from semifit.aggregation.options import as_calibration, split_count
+from semifit.aggregation.procedure import Effort
 from semifit.aggregation.reference import as_aggregators
+from semifit.aggregation.sampling import as_seed
 from semifit.arrays import Floats
 from semifit.classes.spline_class import SplineClass
 from semifit.gof.hypothesis import Wording
@@ -21,30 +23,27 @@ from semifit.learners.task import Hunter, Task
 _TREES_ONE_SPLIT, _TREES_MANY_SPLITS = 32, 6
 
 
-class _Effort(NamedTuple):
+class _Budget(NamedTuple):
     n_splits: int
     replicate_splits: int
     batches: tuple[int, ...]
 
 
 # A scikit-learn regressor costs a fit for every hunt, so it gets fewer of them.
-_BUILT_IN = _Effort(48, 12, (64, 64, 128, 256))
-_REGRESSOR = _Effort(8, 4, (48, 48, 104))
+_BUILT_IN = _Budget(48, 12, (64, 64, 128, 256))
+_REGRESSOR = _Budget(8, 4, (48, 48, 104))
 
 
 @dataclass(frozen=True)
-class Plan:
-    """Each replicate takes `replicate_splits` splits, and `batches` counts the replicates.
+class Plan(Effort):
+    """Each replicate takes `replicate_splits` splits.
 
     `built_in` says that neither the hunter nor the class is the user's own.
     """
 
     regressor: Any
-    n_splits: int
     replicate_splits: int
-    batches: tuple[int, ...]
     calibration: str
-    rule: Rule
     built_in: bool
     subsample_size: int | None = None
 
@@ -62,8 +61,8 @@ class Plan:
         """The same splits, with as many replicates as a hunter in R can afford."""
         fewer = min(self.n_splits, _REGRESSOR.replicate_splits)
         splits = fewer if only_means(self.rule.aggregators) else self.n_splits
-        effort = replace(self, replicate_splits=splits, batches=_REGRESSOR.batches)
-        return replace(effort, regressor="grf", built_in=False)
+        plan = replace(self, replicate_splits=splits, batches=_REGRESSOR.batches)
+        return replace(plan, regressor="grf", built_in=False)
 
     def hunter(self, task: Task, dictionary: Dictionary | None) -> Hunter:
         if self.in_r:
@@ -85,7 +84,6 @@ class Call:
 
     null: SplineClass
     plan: Plan
-    seed: int
     wording: Wording = field(default_factory=Wording)
     alternative: SplineClass | None = None
     own: OwnClass | None = None
@@ -93,23 +91,29 @@ class Call:
 
 
 def make_plan(
-    hunter: Any, n_splits: int | None, calibration: str | None, aggregate: Any, slow: bool = False
+    hunter: Any,
+    n_splits: int | None,
+    calibration: str | None,
+    aggregate: Any,
+    rng: Any,
+    slow: bool = False,
 ) -> Plan:
     """`slow` marks a class that projects one vector at a time."""
-    effort = _REGRESSOR if slow else _BUILT_IN
+    budget = _REGRESSOR if slow else _BUILT_IN
     if hunter is not None:
         if not (isinstance(hunter, str) and hunter == "grf"):
             weight_keyword(hunter, "hunter")  # refuses an unusable hunter before any fitting
-        effort = _REGRESSOR
-    n_splits = split_count(effort.n_splits if n_splits is None else n_splits)
+        budget = _REGRESSOR
+    n_splits = split_count(budget.n_splits if n_splits is None else n_splits)
     aggregators = as_aggregators(aggregate)
-    fewer = min(n_splits, max(effort.replicate_splits, n_splits // 4))
+    fewer = min(n_splits, max(budget.replicate_splits, n_splits // 4))
     return Plan(
         regressor=hunter,
+        seed=as_seed(rng),
         n_splits=n_splits,
         replicate_splits=fewer if only_means(aggregators) else n_splits,
-        batches=effort.batches,
+        batches=budget.batches,
         calibration=as_calibration(calibration),
         rule=Rule(NORMAL, aggregators),
-        built_in=effort is _BUILT_IN,
+        built_in=budget is _BUILT_IN,
     )

@@ -15,7 +15,7 @@ from semifit.gof.explain import Explanation
 from semifit.gof.hypothesis import Hypothesis, crossed
 from semifit.gof.plan import Call
 from semifit.gof.split import Outcome
-from semifit.summary import Summary, listed
+from semifit.summary import Summary, decision, listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -88,7 +88,7 @@ class GofResult(SplitResult):
         is a new figure.
         """
         from semifit.plots.gof import direction_panel, misfit_panel
-        from semifit.plots.reference import panels
+        from semifit.plots.reference import panels, with_dates
 
         misfit = self.explanation.misfit
         count = 2 + bool(misfit) if axes is None else 2 + (np.size(axes) > 2)
@@ -97,7 +97,7 @@ class GofResult(SplitResult):
         direction_panel(middle, self.direction, self.residuals)
         if right and misfit:
             misfit_panel(right[0], misfit)
-        return figure
+        return with_dates(figure, self.hypothesis.dates)
 
     def _tested(self) -> tuple[tuple[str, str], ...]:
         tested = self.hypothesis
@@ -122,13 +122,13 @@ class GofResult(SplitResult):
 
     def _conclusion(self) -> str:
         wording = self.hypothesis.wording
-        if self.pvalue > 0.05:
-            return (
-                f"The {wording.subject} is not rejected at 5%. The hunt found no pattern that held "
-                "up on fresh rows; a misfit too small for this many rows to show may remain."
-            )
-        level = "1%" if self.pvalue <= 0.01 else "5%"
-        return f"The {wording.subject} is rejected at {level}: {wording.finding}."
+        text = f"The {wording.subject} {decision(self.pvalue)}"
+        if self.pvalue <= 0.05:
+            return f"{text}: {wording.finding}."
+        return (
+            f"{text}. The hunt found no pattern that held up on fresh rows; a misfit too small for "
+            "this many rows to show may remain."
+        )
 
     def _exploration(self) -> str:
         share = "under 0.01%" if self.explained < 1e-4 else f"{100 * self.explained:.2g}%"
@@ -158,7 +158,7 @@ def build_result(
         **shared_fields(verdict, observed),
         nobs=call.null.nobs,
         calibration=call.plan.calibration,
-        seed=call.seed,
+        seed=call.plan.seed,
         null=NORMAL,
         direction=frozen(np.hstack(scaled)),
         residuals=frozen(np.hstack([way.residuals for way in shown])),

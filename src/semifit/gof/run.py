@@ -84,7 +84,7 @@ def _prepare(call: Call) -> tuple[Hypothesis, Splitter, Explanation]:
         search = open_search(task, call.plan, fit, conditioning)
     hypothesis = describe(grown, call.wording, search.name)
     explanation = explain(search, null.residuals, fit.noise)
-    return hypothesis, Splitter(null, search.hunter, call.seed), explanation
+    return hypothesis, Splitter(null, search.hunter, call.plan.seed), explanation
 
 
 def _calibrate(observed: Floats, concentrations: Floats, plan: Plan, pool: Workers) -> Verdict:

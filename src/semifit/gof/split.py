@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from semifit.arrays import Floats, root_mean_square
+from semifit.arrays import Floats, concentration, root_mean_square
 from semifit.gof.refit import Refit
 from semifit.gof.working import Working
 from semifit.learners.task import Hunter
@@ -37,9 +37,7 @@ class Outcome:
 
     @property
     def concentrations(self) -> Floats:
-        """About k, if one row in k carries the score, as with a rare event or a rare level."""
-        terms = np.abs(self.direction * self.residuals)
-        return np.asarray((root_mean_square(terms)[:, 0] / (terms.mean(axis=1) + 1e-15)) ** 2)
+        return concentration(self.direction * self.residuals)
 
 
 def run_split(

@@ -1,6 +1,5 @@
 """`variable_test`."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,8 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from semifit.aggregation.sampling import as_seed
-from semifit.errors import SemifitError, SemifitWarning, VacuousError
+from semifit.errors import SemifitError, VacuousError, warn
 from semifit.gof.hypothesis import Wording, subject
 from semifit.gof.naming import Named
 from semifit.gof.plan import Call, Plan, make_plan
@@ -70,32 +68,32 @@ def variable_test(
     >>> (table.pvalue_holm < 0.05).to_dict()
     {'x': False, 'z': True}
     """
-    plan, seed = make_plan(hunter, n_splits, calibration, aggregate), as_seed(rng)
+    plan = make_plan(hunter, n_splits, calibration, aggregate, rng)
     options = {"family": family, "weights": weights, "offset": offset, "learner": learner}
     named = Named.read(formula, data, groups, **options)
     names = list(named.arguments)
     if not names:
         raise SemifitError("The formula names no covariates, so there is nothing to test.")
     if variables is not None:
-        return run_test(_call(named, named.chosen(variables, names), plan, seed), n_jobs, progress)
+        return run_test(_call(named, named.chosen(variables, names), plan), n_jobs, progress)
     more = _REPLICATES_PER_VARIABLE * len(names) - sum(plan.batches)
     plan = replace(plan, batches=plan.batches + plan.batches[-1:] * -(-more // plan.batches[-1]))
     columns = ["statistic", "pvalue", "pvalue_holm", "explained"]
     table = pd.DataFrame(np.nan, pd.Index(names, name="variable"), columns)
     for name in names:
         try:
-            result = run_test(_call(named, [name], plan, seed), n_jobs, progress)
+            result = run_test(_call(named, [name], plan), n_jobs, progress)
         except VacuousError:
             continue
         table.loc[name] = result.statistic, result.pvalue, np.nan, result.explained
     if untested := table.index[table.pvalue.isna()].tolist():
         message = f"Not tested, as constant or determined by the others: {listed(untested)}."
-        warnings.warn(message, SemifitWarning, stacklevel=2)
+        warn(message)
     ordered = table.pvalue.dropna().sort_values()
     return table.assign(pvalue_holm=(ordered * np.arange(len(ordered), 0, -1)).cummax().clip(0, 1))
 
 
-def _call(named: Named, tested: Sequence[str], plan: Plan, seed: int) -> Call:
+def _call(named: Named, tested: Sequence[str], plan: Plan) -> Call:
     others = [name for name in named.arguments if name not in tested]
     null = named.null(named.any_function(others), list(named.arguments))
     given = f"Given {listed(others)}, " if others else ""
@@ -107,4 +105,4 @@ def _call(named: Named, tested: Sequence[str], plan: Plan, seed: int) -> Call:
         formula=named.text,
         words=given + claim if given else claim[0].upper() + claim[1:],
     )
-    return Call(null, plan, seed, wording)
+    return Call(null, plan, wording)

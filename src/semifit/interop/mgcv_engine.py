@@ -26,10 +26,9 @@ class Mgcv:
         """R sees every row, so that knots are the class's. Those not in `rows` get weight 0."""
         inputs, terms = _Inputs(), [term for term in space.terms if delegated(term)]
         smooths = [inputs.smooth(term) for term in terms]
-        y, offset = np.full(space.frame.n, loss.y[0]), np.full(space.frame.n, loss.offset[0])
-        y[rows], offset[rows] = loss.y, loss.offset
-        weights = np.bincount(rows, loss.weights, len(y)) / (loss.scale or 1)
-        data = inputs.data | {"y": y, "known": offset, "prior": weights}
+        whole = loss.on_all_rows(rows, space.frame.n)
+        offset, weights = whole.offset, whole.weights / (loss.scale or 1)
+        data = inputs.data | {"y": whole.y, "known": offset, "prior": weights}
         if (plain := plain_columns(space, rows[loss.weights > 0])).size:
             data["X"] = plain
         arguments = (data, smooths, _family(loss), method.replace("GCV", "GCV.Cp"), inputs.knots)

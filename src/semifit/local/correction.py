@@ -9,7 +9,7 @@ from semifit.local.pilot import Pilot, noise_variance
 from semifit.local.sample import Sample
 from semifit.local.score import FOLDS, Score, regions
 from semifit.local.trend import trend
-from semifit.plots.effect import ScoreCurve
+from semifit.plots.contents import ScoreCurve
 from semifit.ties import spikes
 
 _LEAST_ROWS = 50
@@ -140,6 +140,5 @@ def _ties(y: Floats, size: float) -> tuple[float, str]:
     if np.mean(np.repeat(counts, counts) > 1) < 0.3:
         return 0.0, ""
     step = float(np.median(np.repeat(np.diff(values), np.minimum(counts[1:], counts[:-1]))))
-    return step, f"the response is counted or rounded in steps of {step:g}" * bool(
-        step > _COARSE * size
-    )
+    coarse = step > _COARSE * size
+    return step, f"the response is counted or rounded in steps of {step:g}" if coarse else ""

@@ -1,6 +1,5 @@
 """A fitted local polynomial, with or without an outrigger."""
 
-import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
@@ -10,14 +9,14 @@ import numpy as np
 from scipy.special import stdtrit
 
 from semifit.arrays import Floats
-from semifit.errors import SemifitError, SemifitWarning
+from semifit.errors import SemifitError, warn
 from semifit.local.bandwidth import spaced
 from semifit.local.correction import Correction
 from semifit.local.kernel import Windows
 from semifit.local.pilot import Pilot
 from semifit.local.sample import Sample
 from semifit.local.tempering import outrigger_of
-from semifit.plots.effect import Slice
+from semifit.plots.contents import Slice
 from semifit.summary import Summary, listed
 from semifit.threads import one_blas_thread
 
@@ -128,6 +127,7 @@ class LocalFit:
         `axes` are matplotlib axes to draw on, one for each panel. The default is a new figure.
         """
         from semifit.plots.local import draw
+        from semifit.plots.reference import with_dates
 
         sample, slices = self.sample, []
         middle = np.median(sample.x, axis=0)
@@ -141,7 +141,8 @@ class LocalFit:
             curve = (points[:, j], self._estimate(points), self._margin(points, alpha), plain)
             slices.append(Slice(node.label, sample.x[near, j], sample.y[near], *curve))
         scores = self.correction.curves if self.correction else ()
-        return draw(sample.frame.title, sample.frame.response.name, slices, scores, axes)
+        figure = draw(sample.frame.title, sample.frame.response.name, slices, scores, axes)
+        return with_dates(figure, sample.frame.dates)
 
     @property
     def _method(self) -> str:
@@ -219,10 +220,8 @@ class LocalFit:
 
 def _warned(estimate: Floats, points: Floats) -> Floats:
     if empty := np.count_nonzero(np.isnan(estimate) & ~np.isnan(points).any(axis=1)):
-        warnings.warn(
+        warn(
             f"No estimate at {empty:,} of the {len(points):,} points: they lie outside the data, "
-            "or have no row within the bandwidth. They are NaN.",
-            SemifitWarning,
-            stacklevel=3,
+            "or have no row within the bandwidth. They are NaN."
         )
     return estimate

@@ -86,15 +86,12 @@ def _spread(sample: Sample, residuals: Floats) -> tuple[Floats, Floats]:
     first, second = order[: n - n % 2].reshape(-1, 2).T
     # Roots resist outliers, but where most differences are 0 only squares track the variance.
     power = 2.0 if np.mean(sample.y[first] == sample.y[second]) > 0.1 else 0.5
-    size = np.abs(residuals[first] - residuals[second]) / np.hypot(
-        by_weight[first], by_weight[second]
-    )
+    size = np.abs(residuals[first] - residuals[second])
+    size /= np.hypot(by_weight[first], by_weight[second])
     if not size.any():
         return by_weight, np.zeros(n)
-    size = (
-        np.minimum(size / size.max(), np.quantile(size / size.max(), 0.997, method="lower") or 1)
-        ** power
-    )
+    size /= size.max()
+    size = np.minimum(size, np.quantile(size, 0.997, method="lower") or 1) ** power
     size, ones = size / size.mean(), np.ones(len(size))
     fit = trend((sample.x[first] + sample.x[second]) / 2, size, ones, positive=True)
     if not fit.credible(size, ones):

@@ -15,7 +15,6 @@ from semifit.formula.family import as_family
 from semifit.formula.frame import ModelFrame, Source
 from semifit.formula.syntax import Node, variable
 from semifit.formula.terms import expand
-from semifit.formula.values import Factor
 from semifit.models import read_model
 from semifit.summary import listed
 
@@ -92,10 +91,7 @@ class Sample:
 def _is_binomial(source: Source) -> bool:
     """Whether the response is written as two levels, or as successes and failures."""
     response = expand(source.formula, []).response
-    if response.kind != "name":
-        return response.calls("cbind") or response.calls("factor")
-    value = source.table.column(response.value)[0]
-    return isinstance(value, Factor) and len(np.unique(value.codes[value.codes >= 0])) == 2
+    return response.calls("cbind") or response.makes_factor or len(source.response_levels()) == 2
 
 
 def _covariates(nodes: tuple[Node, ...], evaluator: Evaluator) -> Floats:

@@ -42,9 +42,8 @@ class Score:
         counts = np.bincount(cells, minlength=FOLDS * len(level)).reshape(FOLDS, -1)
         others = (counts.sum(axis=0) - counts).astype(np.float64)
         ridges = len(errors) * _PENALTIES[:, None] * penalty + 1e-6
-        systems = (others[:, None, :] * level.T) @ level + np.apply_along_axis(np.diag, 1, ridges)[
-            :, None
-        ]
+        systems = (others[:, None, :] * level.T) @ level
+        systems = systems + ridges[:, None, None] * np.eye(len(penalty))
         betas = np.linalg.solve(systems, (others @ slope)[None, ..., None])[..., 0]
         # gains[penalty, fold, cell] is the held-out loss that it saves over a straight line.
         losses = (betas @ level.T) ** 2 - 2 * betas @ slope.T
@@ -60,9 +59,8 @@ class Score:
         inside = errors.clip(self.grid[0], self.grid[-1])
         cell = np.searchsorted(self.grid[1:-1], inside)
         slopes = (np.diff(self.values) / np.diff(self.grid))[folds, cell]
-        return self.values[folds, cell] + slopes * (inside - self.grid[cell]), slopes * (
-            inside == errors
-        )
+        values = self.values[folds, cell] + slopes * (inside - self.grid[cell])
+        return values, slopes * (inside == errors)
 
     def loss(self, errors: Floats, folds: Ints) -> Floats:
         values, slopes = self(errors, folds)

@@ -30,10 +30,9 @@ def dips(samples: Floats) -> Floats:
     return np.array([dipstat(row, sort_x=False) for row in rows])
 
 
-def dip_pvalues(samples: Floats, averaged: bool = False) -> Floats:
-    """For each row, which must be sorted. Those to be `averaged` matter little in the far tail."""
-    scores, quantiles = reference(samples, averaged)
-    observed, rows = dips(samples), np.arange(len(samples))
+def pvalues(observed: Floats, scores: Floats, quantiles: Floats) -> Floats:
+    """Those of dips, each against its `reference`."""
+    rows = np.arange(len(observed))
     above = (quantiles < observed[:, None]).sum(axis=1).clip(1, len(scores) - 1)
     low, high = quantiles[rows, above - 1], quantiles[rows, above]
     share = ((observed - low) / (high - low + 1e-300)).clip(0, 1)
@@ -46,7 +45,8 @@ def reference(samples: Floats, averaged: bool = False) -> tuple[Floats, Floats]:
 
     Of the laws that the shape measures point to, the flattest is taken. The kernel estimate alone
     sees curvature in a uniform density, and only the shoulders show a flat top between tails.
-    A flat top between cliffs is read as the uniform.
+    A flat top between cliffs is read as the uniform. P-values that are to be `averaged` matter
+    little in the far tail.
     """
     scores, quantiles, shapes = _table_for(samples.shape[1])
     laws = np.arange(len(quantiles))
@@ -55,12 +55,8 @@ def reference(samples: Floats, averaged: bool = False) -> tuple[Floats, Floats]:
         for measure, at in zip(shape.MEASURES, shapes.T, strict=True)
     )
     critical = quantiles[:, np.searchsorted(scores, 1.6)]
-    flattest = np.interp(
-        -np.interp(samples.shape[1], _SIZES, _SOFT_TOP_AVERAGED if averaged else _SOFT_TOP)
-        * critical[0],
-        -critical,
-        laws,
-    )
+    top = np.interp(samples.shape[1], _SIZES, _SOFT_TOP_AVERAGED if averaged else _SOFT_TOP)
+    flattest = np.interp(-top * critical[0], -critical, laws)
     law = np.minimum(np.minimum(by_curvature, by_tail), np.maximum(by_shoulders, flattest))
     law[shape.has_cliffs(samples) & (by_shoulders < _NORMAL_LAW)] = 0
     below = np.minimum(law.astype(np.intp), len(laws) - 2)

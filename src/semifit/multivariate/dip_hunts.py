@@ -7,7 +7,7 @@ import numpy as np
 
 from semifit.aggregation.sampling import Units, two_halves
 from semifit.arrays import Floats, Ints
-from semifit.multivariate.dip import dip_pvalues
+from semifit.multivariate import dip
 from semifit.multivariate.hunt import hunt, sorted_part
 from semifit.multivariate.inner_products import InnerProducts, unit_scaled
 
@@ -65,7 +65,8 @@ class DipHunts:
             weights, evidence = zip(*(hunt(view, hunting, rng) for view in views), strict=True)
             chosen = np.argmax(evidence, axis=0), np.arange(len(hunting))
             scores = np.array([view.project(w) for view, w in zip(views, weights, strict=True)])
-            pvalues = dip_pvalues(sorted_part(scores[chosen], testing > 0), self.averaged)
+            samples = sorted_part(scores[chosen], testing > 0)
+            pvalues = dip.pvalues(dip.dips(samples), *dip.reference(samples, self.averaged))
             yield _Hunted(chosen[0], np.array(weights)[chosen], testing, pvalues)
 
     def consensus(

@@ -54,11 +54,11 @@ def dip_test(x: Any, *, rng: Any = None) -> DipResult:
         raise DataError("`x` is constant, so there is nothing to test.")
     spread, (step,) = unround(values, stream(seed))
     sample = np.sort(spread.T - np.median(spread)) / np.ptp(spread)
-    scores, (quantiles,) = dip.reference(sample)
+    observed, (scores, quantiles) = dip.dips(sample), dip.reference(sample)
     return DipResult(
-        statistic=float(dip.dips(sample)[0]),
-        pvalue=float(dip.dip_pvalues(sample)[0]),
-        critical_value=float(np.interp(0.95, ndtr(scores), quantiles)),
+        statistic=float(observed[0]),
+        pvalue=float(dip.pvalues(observed, scores, quantiles)[0]),
+        critical_value=float(np.interp(0.95, ndtr(scores), quantiles[0])),
         values=frozen(spread),
         name=names[0] if isinstance(names[0], str) else "x",
         step=float(step),

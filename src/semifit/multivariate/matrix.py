@@ -1,6 +1,5 @@
 """A user's matrix of observations, checked."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from semifit.arrays import Bools, Floats
-from semifit.errors import DataError, SemifitWarning, counted
+from semifit.errors import DataError, counted, warn
 from semifit.formula.table import NUMERIC_KINDS, to_pandas
 
 
@@ -65,9 +64,7 @@ def warn_of_copies(values: Floats, cure: str) -> None:
     if values.shape[1] < 2 or (count := len(np.unique(values[:, 0]))) > 0.9 * n or count < 10:
         return
     if len(np.unique(values[:, -1])) == count == len(np.unique(values, axis=0)):
-        warnings.warn(
+        warn(
             f"{n - count:,} of the {n:,} rows repeat another row exactly. The test takes rows to "
-            f"be independent, so copies make it reject too often. {cure}",
-            SemifitWarning,
-            stacklevel=3,
+            f"be independent, so copies make it reject too often. {cure}"
         )

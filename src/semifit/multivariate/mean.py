@@ -14,7 +14,7 @@ from semifit.aggregation.result import shared_fields
 from semifit.aggregation.sampling import Units, stream, two_halves
 from semifit.aggregation.subsampling import calibrate, subsampled
 from semifit.aggregation.workers import Place, workers
-from semifit.arrays import Floats, Ints
+from semifit.arrays import Floats, Ints, concentration
 from semifit.errors import DataError
 from semifit.formula.table import Table, to_pandas
 from semifit.groups import group_sums
@@ -27,6 +27,8 @@ _FLIPPED = 1
 _LEAST_UNITS = 10
 # Sign flips use all the units up to this many, and subsamples of at least this size beyond.
 _FLIPPED_UNITS = 200
+# A subsample is large enough once this many of its units carry the variance.
+_UNITS_THAT_COUNT = 300
 # A task holds about this many weights at once.
 _TASK_ENTRIES = 2**18
 
@@ -65,7 +67,8 @@ def mean_test(
     n_subsamples : int, optional
         The number of replicates. By default up to 500, stopping once the answer is clear.
     subsample_size : int, optional
-        The rows in each replicate. By default n / log n, and for sign flips all up to 200.
+        The rows in each replicate. By default n / log n. Sign flips take all up to 200, and stop
+        at about 300 unless a few rows hold most of the variance.
     calibration : {"multiplier", "subsample"}, default "multiplier"
         Random signs for the rows of X - mu, or the published rank-transformed subsampling.
     rng, n_jobs, progress
@@ -108,8 +111,10 @@ def mean_test(
     x = x if groups is None else _by_group(x, groups)
     with one_blas_thread():
         splits = _Splits(InnerProducts.of(unit_scaled(x)), Units(np.arange(len(x))))
-    usual = min(len(x), _FLIPPED_UNITS) if method == "multiplier" else 0
-    size = options.subsample_size(subsample_size, splits.units, 4, usual, whole=usual > 0)
+    size = options.subsample_size(subsample_size, splits.units, 4, whole=method == "multiplier")
+    if subsample_size is None and method == "multiplier":
+        enough = _UNITS_THAT_COUNT * concentration(np.sqrt(splits.points.squares)[None])[0]
+        size = max(min(size, int(enough)), min(len(x), _FLIPPED_UNITS))
     with workers(splits, n_jobs, progress) as pool:
         observed = observe(pool, effort, per_task=max(4 * _TASK_ENTRIES // len(x), 1))
         if method == "multiplier":

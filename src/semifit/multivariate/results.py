@@ -8,7 +8,7 @@ import pandas as pd
 from semifit.aggregation.result import SplitResult
 from semifit.arrays import Floats
 from semifit.errors import counted
-from semifit.summary import Summary, listed
+from semifit.summary import Summary, decision, listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,14 +25,8 @@ def _named(values: pd.Series) -> str:
 
 
 def _conclusion(pvalue: float, hypothesis: str, finding: str) -> tuple[tuple[str, str], ...]:
-    if pvalue > 0.05:
-        return (("Conclusion", f"{hypothesis} is not rejected at 5%."),)
-    return (
-        (
-            "Conclusion",
-            f"{hypothesis} is rejected at {'1%' if pvalue <= 0.01 else '5%'}. {finding}",
-        ),
-    )
+    text = f"{hypothesis} {decision(pvalue)}."
+    return (("Conclusion", text if pvalue > 0.05 else f"{text} {finding}"),)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -150,12 +144,8 @@ class DipResult:
         """The data and the evidence, as text or notebook HTML."""
         rows = [("Data", f"{counted(self.nobs, 'value')} of {self.name}")]
         if self.step:
-            rows.append(
-                (
-                    "Ties",
-                    f"taken as rounded to {self.step:.3g}; rng={self.seed} repeats this result",
-                )
-            )
+            ties = f"taken as rounded to {self.step:.3g}; rng={self.seed} repeats this result"
+            rows.append(("Ties", ties))
         evidence = (
             (
                 "Dip",

@@ -24,7 +24,7 @@ _UNROUNDING = 1
 _LEAST_SUBSAMPLE = 2 * dip.LEAST_ROWS
 # A task holds about this many rows times splits.
 _TASK_ENTRIES = 2**19
-# diptest holds the GIL. Past this many rows times splits in subsamples, processes repay their start.
+# diptest holds the GIL. Past this many subsampled rows times splits, processes repay their start.
 _WORTH_PROCESSES = 3e6
 
 

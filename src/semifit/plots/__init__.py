@@ -1,1 +1,1 @@
-"""Figures drawn from arrays. Importing this package imports matplotlib."""
+"""Figures drawn from arrays. matplotlib loads when one is first drawn."""

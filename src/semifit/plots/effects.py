@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from semifit.errors import SemifitError
-from semifit.plots.effect import Effect
+from semifit.plots.contents import Effect
 from semifit.plots.reference import DATA
 
 _MOST_MARKS, _MOST_NAMED_LEVELS = 1500, 25

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from semifit.arrays import Floats
-from semifit.plots.effect import Misfit
+from semifit.plots.contents import Misfit
 from semifit.plots.reference import DATA, OBSERVED, REFERENCE
 
 _MOST_POINTS = 5000

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from semifit.plots.effect import ScoreCurve, Slice
+from semifit.plots.contents import ScoreCurve, Slice
 from semifit.plots.reference import DATA, OBSERVED, REFERENCE, panels
 
 

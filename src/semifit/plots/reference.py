@@ -1,11 +1,14 @@
 """A test's figure, and the panel that sets its statistic against the null distribution."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator
 
 from semifit.arrays import Floats
 from semifit.errors import SemifitError
@@ -24,6 +27,18 @@ def panels(count: int, title: str, axes: Any) -> tuple[Figure, list[Axes]]:
     if len(given) != count:
         raise SemifitError(f"The plot needs {count} axes; got {len(given)}.")
     return given[0].figure, given
+
+
+def with_dates(figure: Figure, names: Collection[str]) -> Figure:
+    """Axes labelled with one of the names hold days since 1970, and get calendar ticks."""
+    for axis in (axis for panel in figure.axes for axis in (panel.xaxis, panel.yaxis)):
+        if axis.get_label_text() in names and not isinstance(
+            axis.get_major_locator(), FixedLocator
+        ):
+            locator = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
+            axis.set_major_locator(locator)
+            axis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    return figure
 
 
 def reference_panel(

@@ -144,6 +144,7 @@ def _model_call(
         raise SemifitError(
             "With a model, leave out `null` and `alternative`: its statistic sets them."
         )
-    plan = make_plan(None, effort.n_splits, None if size is None else "subsample", aggregate)
+    calibration = None if size is None else "subsample"
+    plan = make_plan(None, effort.n_splits, calibration, aggregate, effort.seed)
     plan = replace(plan, batches=effort.batches, rule=effort.rule, subsample_size=size)
-    return Call(read_model(model, data, None).compile(groups=groups), plan, effort.seed)
+    return Call(read_model(model, data, None).compile(groups=groups), plan)

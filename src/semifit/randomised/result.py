@@ -44,10 +44,8 @@ class MultisplitResult(SplitResult):
 
     def summary(self) -> Summary:
         """The set-up, the evidence and how to repeat it, as text or notebook HTML."""
-        law, unit = (
-            "U(0, 1)" if self.null.uniform else "N(0, 1)",
-            "groups" if self.n_groups else "rows",
-        )
+        law = "U(0, 1)" if self.null.uniform else "N(0, 1)"
+        unit = "groups" if self.n_groups else "rows"
         rows = [
             ("Function", self.name),
             ("Under the null", f"{law}; {_EVIDENCE[self.null.sides]} are evidence"),

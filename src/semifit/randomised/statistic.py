@@ -1,6 +1,5 @@
 """A user's statistic on rows of their data, with its failures named."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from scipy import sparse
 from semifit.aggregation.nulls import Null
 from semifit.aggregation.sampling import Units
 from semifit.arrays import Floats, Ints
-from semifit.errors import DataError, SemifitError, SemifitWarning
+from semifit.errors import DataError, SemifitError, warn
 
 # With more than this share of NaN, the rest no longer stand for all splits.
 _MOST_MISSING = 0.1
@@ -77,10 +76,8 @@ class Statistic:
 
     def on_subsample(self, rows: Ints, n_splits: int, rng: np.random.Generator) -> Floats:
         """Each call gets its own copy of the rows, so it may change them in place."""
-        part, whole = (
-            _each_part(self.data, partial(_take, rows=rows)),
-            len(rows) == len(self.units.codes),
-        )
+        part = _each_part(self.data, partial(_take, rows=rows))
+        whole = len(rows) == len(self.units.codes)
         where = f"all {len(rows):,} rows" if whole else f"a subsample of {len(rows):,} rows"
         try:
             results = [self.function(_each_part(part, _fresh), rng) for _ in range(n_splits)]
@@ -126,10 +123,8 @@ class Statistic:
         for batch in batches:
             missing.append(self.check_missing(batch, f"subsamples of {size:,} {unit}"))
             if not self.null.uniform and np.nanmin(batch) >= 0 and 0 < np.nanmax(batch) <= 1:
-                warnings.warn(
+                warn(
                     f"The statistic `{self.name}` always lay from 0 to 1, so it is not N(0, 1). "
-                    'If it is a p-value, pass `null="uniform"`.',
-                    SemifitWarning,
-                    stacklevel=5,
+                    'If it is a p-value, pass `null="uniform"`.'
                 )
             yield batch

@@ -38,6 +38,13 @@ class Loss:
     def at(self, predictor: Floats) -> Expansion:
         return Expansion(self.family, self.y, self.weights, predictor)
 
+    def on_all_rows(self, rows: Ints, n: int) -> "Loss":
+        """This loss on those of `n` rows, with weight 0 on the others."""
+        y, offset = np.full(n, self.y[0]), np.full(n, self.offset[0])
+        y[rows], offset[rows] = self.y, self.offset
+        weights = np.bincount(rows, self.weights, n).astype(np.float64)
+        return replace(self, y=y, weights=weights, offset=offset)
+
 
 @dataclass(frozen=True)
 class Iterate:

@@ -1,4 +1,4 @@
-"""What a partial-effect panel shows. Importing this does not load matplotlib."""
+"""What each kind of panel shows. Importing this does not load matplotlib."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
