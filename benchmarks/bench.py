@@ -8,6 +8,7 @@ import argparse
 import resource
 import subprocess
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
@@ -19,6 +20,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import statsmodels.formula.api as smf
+from joblib.externals.loky import get_reusable_executor
 from scipy.special import expit
 
 import semifit as sf
@@ -32,7 +34,7 @@ SIZES = (200, 5000, 100_000)
 FAMILIES = ("binomial", "poisson", "Gamma(link='log')", "nb()", "tw()", "quantile(0.9)")
 QUIET = {"rng": 1, "progress": False}
 POINTS = {"x": np.linspace(-1.5, 1.5, 100)}
-# A peer is stopped after this many seconds, and not tried on more rows after a quarter of it.
+# A peer is stopped after this many seconds, and not tried on more rows after a fifth of it.
 PATIENCE = 50
 
 
@@ -138,7 +140,7 @@ def peers(case: Case, n: int) -> dict[str, tuple[str, Callable[[], float]]]:
         "outrigger": ("outrigger", lambda: peer.outrigger(curve, 3)),
         "MultiSplit": ("MultiSplit", lambda: peer.multisplit("mean", [x], 50, 500, 1)[0, 1]),
         "MultiSplit, dip": ("MultiSplit", lambda: peer.multisplit("dip", [x], 50, 500, 2)[0, 1]),
-        "diptest": ("", lambda: seconds(lambda: diptest.diptest(data.y.to_numpy()[:72_000]), 3)),
+        "diptest": ("", lambda: seconds(lambda: diptest.diptest(data.y.to_numpy()), 3)),
     }
 
 
@@ -149,30 +151,33 @@ def measure(case: Case, n: int) -> tuple[float, float]:
     call()
     once = time.perf_counter() - start
     gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    return once if once > 0.5 else seconds(call, 3), gigabytes
+    taken = once if once > 3 else seconds(call, 3)
+    get_reusable_executor().shutdown(kill_workers=True)
+    return taken, gigabytes
 
 
 @cache
-def theirs(key: str, case: Case, n: int) -> tuple[float, bool]:
-    """The peer's seconds or NaN, and whether they are only a lower bound."""
+def theirs(key: str, case: Case, n: int) -> tuple[float, bool, float]:
+    """The peer's seconds or NaN, whether they are only a lower bound, and how long that took."""
     if n > SIZES[0]:
-        fewer, stopped = theirs(key, case, max(size for size in SIZES if size < n))
-        if stopped or fewer > PATIENCE / 4 or n > SIZES[-1]:
-            return fewer if n <= SIZES[-1] else np.nan, True
-    package, timed = peers(case, n)[key]
+        fewer, _, waited = theirs(key, case, SIZES[SIZES.index(n) - 1])
+        if waited > PATIENCE / 5 or np.isnan(fewer):
+            return fewer, True, waited
+    (package, timed), start = peers(case, n)[key], time.perf_counter()
     if "quantile" in case.family or (package and not peer.installed(package)):
-        return np.nan, False
+        return np.nan, False, 0
     try:
-        return timed(), False
+        return timed(), False, time.perf_counter() - start
     except subprocess.TimeoutExpired:
-        return PATIENCE - 5, True
+        # Starting R and reading the data are not the peer's time.
+        return PATIENCE - 5, True, PATIENCE
 
 
 def cell(case: Case, key: str, n: int) -> str:
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         ours, gigabytes = pool.submit(measure, case, n).result()
     shared = case._replace(call=case.call * ("statsmodels" in case.call))
-    other, bounded = theirs(key, shared, n) if key else (np.nan, False)
+    other, bounded, _ = theirs(key, shared, n) if key else (np.nan, False, 0)
     text = f"{float(f'{ours:.2g}'):g}" + f", {gigabytes:.1f} GB" * (n >= SIZES[-1])
     if np.isnan(other) or (bounded and other < 2 * ours):
         return text
@@ -183,6 +188,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("calls", nargs="*")
     chosen = parser.parse_args().calls
+    warnings.filterwarnings("ignore", module="diptest")
     peer.PATIENCE.set(PATIENCE)
     header("call", "covariates", "family", "peer", *(f"n = {n:,}" for n in (*SIZES, 10**6)))
     for case, large in cases():

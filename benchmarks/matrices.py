@@ -24,6 +24,11 @@ def skewed(rng: Generator, n: int, p: int) -> Array:
     return (rng.standard_exponential((n, p)) - 1) / np.arange(1, p + 1) ** 0.25
 
 
+def rare(rng: Generator, n: int, p: int) -> Array:
+    """About 30 rows hold nearly all the variance."""
+    return gaussian(rng, n, p) * np.where(rng.random((n, 1)) < 30 / n, np.sqrt(n), 1)
+
+
 def ball(rng: Generator, n: int, p: int) -> Array:
     z = rng.standard_normal((n, p))
     return z / np.linalg.norm(z, axis=1, keepdims=True) * rng.random((n, 1)) ** (1 / p)

@@ -1,7 +1,5 @@
 """Record SigClust's p-values in sigclust.csv. It needs R with the sigclust package."""
 
-import subprocess
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +10,6 @@ from benchmarks import matrices, peer
 RECORDED = Path(__file__).with_name("sigclust.csv")
 N, P, DATASETS = 300, 20, 20
 CASES = [("two balls", tau) for tau in (0, 1.5, 2, 2.5)] + [("two t4", tau) for tau in (0, 2, 3, 4)]
-IN_R = """set.seed(1)
-for (f in commandArgs(TRUE)) cat(sigclust::sigclust(as.matrix(read.table(f)), 200)@pval, "")"""
 
 
 def draw(law: str, tau: float, seed: int) -> matrices.Array:
@@ -33,12 +29,8 @@ def main() -> None:
         [(*case, seed) for case in CASES for seed in range(DATASETS)],
         columns=["law", "tau", "seed"],
     )
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [Path(folder, f"{i}.txt") for i in runs.index]
-        for path, run in zip(paths, runs.itertuples(index=False), strict=True):
-            np.savetxt(path, draw(*run))
-        output = subprocess.check_output([peer.RSCRIPT, "-e", IN_R, *paths])
-    runs.assign(p=list(map(float, output.split()))).to_csv(RECORDED, index=False)
+    drawn = [draw(*run) for run in runs.itertuples(index=False)]
+    runs.assign(p=peer.script("sigclust.R", (), drawn)[:, 0]).to_csv(RECORDED, index=False)
 
 
 if __name__ == "__main__":

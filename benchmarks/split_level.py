@@ -12,11 +12,11 @@ from benchmarks import matrices, user_statistics
 from benchmarks.study import excessive, header, repeated, row
 
 SHAPES = {
-    "mean": ((100, 3), (100, 1000), (500, 50), (2000, 3), (2000, 1000), (20_000, 20)),
+    "mean": ((100, 3), (100, 1000), (500, 50), (2000, 3), (2000, 1000), (10_000, 20)),
     "unimodality": ((100, 5), (100, 1000), (500, 50), (2000, 5), (1000, 1000)),
 }
 LAWS = {
-    "mean": ("gaussian", "t4", "skewed"),
+    "mean": ("gaussian", "t4", "skewed", "rare"),
     "unimodality": ("ball", "t4", "skewed", "unequal", "box", "rounded"),
 }
 UNIVARIATE = {

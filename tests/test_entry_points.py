@@ -1,6 +1,8 @@
 """Data as analysts bring it, through every function that takes a formula."""
 
-from functools import cache
+import subprocess
+import sys
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -8,6 +10,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib import pyplot
 
 import semifit as sf
 
@@ -193,3 +196,31 @@ def test_separation_of_some_rows_is_warned_of_and_not_significant():
     with pytest.warns(sf.SemifitWarning, match=r"separates `y` in \d+ rows"):
         fit = sf.gam("y ~ spent + z", data, "binomial")
     assert fit.pvalues["spent"] > 0.5 > fit.pvalues["z"]
+
+
+def test_importing_loads_only_what_is_used():
+    code = "import sys, semifit; semifit.mean_test; print({'numba', 'matplotlib'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_warning_points_at_the_users_call():
+    data = {"x": np.arange(30.0), "y": np.arange(30) > 14}
+    with pytest.warns(sf.SemifitWarning, match="separates") as caught:
+        sf.gam("y ~ x", data, "binomial")
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        partial(sf.gam, "y ~ s(day)"),
+        partial(sf.gof_test, "y ~ day", n_splits=1, rng=0),
+        partial(sf.local_polynomial, "y ~ day"),
+    ],
+)
+def test_dates_are_drawn_as_dates(result):
+    y = np.sin(np.arange(400) / 50) + np.random.default_rng(0).normal(size=400) / 2
+    figure = result({"day": pd.date_range("2020-03-01", periods=400, freq="5D"), "y": y}).plot()
+    (panel,) = (panel for panel in figure.axes if panel.get_xlabel() == "day")
+    assert "2023" in [tick.get_text() for tick in panel.get_xticklabels()]
+    pyplot.close(figure)

@@ -111,3 +111,12 @@ def test_refusals_name_the_cause():
         sf.mean_test(X, mu=[0, 0])
     with pytest.raises(sf.DataError, match="Too few groups: there are 3"):
         sf.mean_test(X, groups=np.arange(121) % 3)
+
+
+def test_sign_flips_keep_more_rows_when_few_hold_the_variance():
+    """With one column the statistic's null spread is near 0.65, and a few events narrow it."""
+    rng = np.random.default_rng(7)
+    rare = (rng.random(6000) < 0.005) * rng.choice([-1.0, 1.0], 6000)
+    for x in (rng.normal(size=6000), rare):
+        result = sf.mean_test(x, n_splits=20, n_subsamples=300, rng=0)
+        assert result.null_distribution.std() > 0.58

@@ -17,7 +17,7 @@ from semifit.learners.encoding import Encoding
 from semifit.splines import thin_plate
 from semifit.splines.b_splines import p_spline
 from semifit.splines.bases import Basis, SumBasis, build_basis
-from semifit.splines.cubic import cubic_regression, cyclic_cubic
+from semifit.splines.cubic import Cubic, cubic_regression, cyclic_cubic
 from semifit.splines.marginal import Marginal
 from semifit.splines.random_effects import random_effect
 
@@ -30,7 +30,7 @@ _MOST_STORED_ROWS = 50_000
 class Term:
     """A smooth with its basis, and on the training rows its arguments, multipliers and columns.
 
-    Columns that are cheap to make are not `stored`, since the design has them too.
+    Long columns that are cheap to make are not `stored`, since the design has them too.
     """
 
     smooth: Smooth
@@ -138,8 +138,7 @@ def build_term(frame: ModelFrame, smooth: Smooth, sizes: Sequence[int]) -> Term:
     except ValueError as error:
         raise DataError(f"`{smooth.label}`: {error}.") from None
     check_width(math.prod(len(m.penalty) for m in marginals) * by.shape[1], f"`{smooth.label}`")
-    # A test's cubic splines cost little to evaluate again, which matters only with many rows.
-    store = len(x) <= _MOST_STORED_ROWS or any(margin.basis != "open" for margin in margins)
+    store = len(x) <= _MOST_STORED_ROWS or not all(isinstance(m.evaluate, Cubic) for m in marginals)
     fixed = [margin.fixed for margin in margins]
     basis, columns = build_basis(marginals, parts, fixed, smooth.centred, store)
     return Term(smooth, basis, x, by, columns)

@@ -25,10 +25,8 @@ from semifit.threads import one_blas_thread
 
 _FLIPPED = 1
 _LEAST_UNITS = 10
-# Sign flips use all the units up to this many, and subsamples of at least this size beyond.
+# Sign flips take a subsample in which about this many units carry the variance.
 _FLIPPED_UNITS = 200
-# A subsample is large enough once this many of its units carry the variance.
-_UNITS_THAT_COUNT = 300
 # A task holds about this many weights at once.
 _TASK_ENTRIES = 2**18
 
@@ -67,8 +65,8 @@ def mean_test(
     n_subsamples : int, optional
         The number of replicates. By default up to 500, stopping once the answer is clear.
     subsample_size : int, optional
-        The rows in each replicate. By default n / log n. Sign flips take all up to 200, and stop
-        at about 300 unless a few rows hold most of the variance.
+        The rows in each replicate. By default n / log n, and for sign flips 200, or more as fewer
+        rows carry the variance.
     calibration : {"multiplier", "subsample"}, default "multiplier"
         Random signs for the rows of X - mu, or the published rank-transformed subsampling.
     rng, n_jobs, progress
@@ -113,8 +111,8 @@ def mean_test(
         splits = _Splits(InnerProducts.of(unit_scaled(x)), Units(np.arange(len(x))))
     size = options.subsample_size(subsample_size, splits.units, 4, whole=method == "multiplier")
     if subsample_size is None and method == "multiplier":
-        enough = _UNITS_THAT_COUNT * concentration(np.sqrt(splits.points.squares)[None])[0]
-        size = max(min(size, int(enough)), min(len(x), _FLIPPED_UNITS))
+        lengths = np.sqrt(splits.points.squares)[None]
+        size = min(round(_FLIPPED_UNITS * concentration(lengths)[0]), len(x))
     with workers(splits, n_jobs, progress) as pool:
         observed = observe(pool, effort, per_task=max(4 * _TASK_ENTRIES // len(x), 1))
         if method == "multiplier":

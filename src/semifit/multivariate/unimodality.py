@@ -1,5 +1,6 @@
 """`unimodality_test`: dip hunting (Guo and Shah 2024)."""
 
+from multiprocessing import parent_process
 from typing import Any
 
 import numpy as np
@@ -96,7 +97,8 @@ def unimodality_test(
         x -= np.median(x, axis=0)
         hunts = DipHunts.of(x, averaged=effort.n_splits > 1)
     per_task = int(np.clip(_TASK_ENTRIES // len(x), 1, 50))
-    long = effort.n_splits * effort.batches[0] * size > _WORTH_PROCESSES
+    # A worker process that started its own would wait for them to idle out before it could exit.
+    long = effort.n_splits * effort.batches[0] * size > _WORTH_PROCESSES and not parent_process()
     with workers(hunts, n_jobs, progress, "processes" if long else "threads") as pool:
         observed = observe(pool, effort, per_task)
         batches = subsampled(pool, size, effort.n_splits, effort.batches, effort.seed)

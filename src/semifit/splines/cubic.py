@@ -30,7 +30,7 @@ class Cubic:
 
     @property
     def lines(self) -> Floats:
-        return (self.knots[:, None] - 0.5) ** np.arange(2)
+        return np.vander(self.knots - 0.5, 2, increasing=True)
 
     def __call__(self, x: Floats, values: Floats) -> Floats:
         t = (x[:, 0] - self.origin) / self.width
@@ -116,18 +116,20 @@ def _interpolate(t: Floats, knots: Floats, table: Floats, columns: Floats) -> No
     lefts, weights = np.empty(batch, np.uintp), np.empty((4, batch))
     for start in range(0, len(t), batch):
         part = t[start : start + batch]
+        # The points take each step of the bisection together, so that none waits on its last.
+        lefts[:], span = 0, count - 1
+        while span > 1:
+            half = np.uintp(span >> 1)
+            for i in range(len(part)):
+                lefts[i] += half * np.uintp(knots[lefts[i] + half] < part[i])
+            span -= span >> 1
         for i in range(len(part)):
-            left, span = 0, count - 1
-            while span > 1:
-                half = span >> 1
-                left += half * (knots[left + half] < part[i])
-                span -= half
-            gap = knots[left + 1] - knots[left]
-            b = (part[i] - knots[left]) / gap
-            inner = min(max(b, 0.0), 1.0)
-            lefts[i], weights[0, i], weights[1, i] = left, 1 - b, b
-            weights[2, i] = ((1 - inner) ** 3 - (1 - b)) * gap * gap / 6
-            weights[3, i] = (inner**3 - b) * gap * gap / 6
+            gap = knots[1:][lefts[i]] - knots[lefts[i]]
+            b = (part[i] - knots[lefts[i]]) / gap
+            inner, bend = min(max(b, 0.0), 1.0), gap * gap * (1 / 6)
+            weights[0, i], weights[1, i] = 1 - b, b
+            weights[2, i] = ((1 - inner) ** 3 - (1 - b)) * bend
+            weights[3, i] = (inner**3 - b) * bend
         for j in range(len(table)):
             out, row = columns[j, start : start + batch], table[j]
             value, next_value, second, next_second = row, row[1:], row[count:], row[count + 1 :]

@@ -100,7 +100,7 @@ def _natural(knots: Floats, k: int) -> Marginal:
     if len(knots) <= k:
         return cubic_regression(knots, k, None)
     spline = Cubic.through(knots)
-    powers = (spline.knots - 0.5) ** np.arange(4)[:, None]
+    powers = np.vander(spline.knots - 0.5, 4, increasing=True).T.copy()
     binomial = np.array([1, -3, 3, -1])[:, None] * powers[::-1]
 
     def multiply(vectors: Floats) -> Floats:
