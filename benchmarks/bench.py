@@ -161,7 +161,7 @@ def theirs(key: str, case: Case, n: int) -> tuple[float, bool, float]:
     """The peer's seconds or NaN, whether they are only a lower bound, and how long that took."""
     if n > SIZES[0]:
         fewer, _, waited = theirs(key, case, SIZES[SIZES.index(n) - 1])
-        if waited > PATIENCE / 5 or np.isnan(fewer):
+        if waited > PATIENCE / 5:
             return fewer, True, waited
     (package, timed), start = peers(case, n)[key], time.perf_counter()
     if "quantile" in case.family or (package and not peer.installed(package)):

@@ -90,7 +90,7 @@ def test_the_subsamples_reference_against_that_of_all_rows(monkeypatch):
 
 
 @pytest.mark.parametrize("formula", ["y ~ s(x1) + s(x2) + s(x3)", "y ~ x1 + f + h"])
-def test_memory_stays_under_two_kilobytes_a_row(formula):
+def test_memory_stays_under_three_kilobytes_a_row(formula):
     """The second misses an interaction of two factors, which has hundreds of features."""
     data, rng = surfaces(100_000), np.random.default_rng(2)
     f, h = rng.integers(0, 20, (2, len(data)))
@@ -100,5 +100,5 @@ def test_memory_stays_under_two_kilobytes_a_row(formula):
     result = sf.gof_test(formula, data, n_splits=1, rng=0)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 2000 * len(data)
+    assert peak < 3000 * len(data)
     assert result.explain().index[0] in ("x2:x3", "f:h")

@@ -10,7 +10,7 @@ from scipy.special import betaln, gammaln, xlogy
 from semifit.arrays import Floats
 from semifit.families.family import Family
 
-_MOST_VALUES = 2000
+_MOST_VALUES, _VALUES_AT_ONCE = 2000, 300
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,8 @@ class Saturated:
             each = -np.log(values) - betaln(values, shape)
             each -= values * np.log1p(shape / values) + shape * np.log1p(values / shape)
         else:
-            each = _tweedie(values, shape, scale)
+            blocks = np.array_split(values, len(values) // _VALUES_AT_ONCE + 1)
+            each = np.concatenate([_tweedie(block, shape, scale) for block in blocks])
         return -2 * float(counts @ each)
 
     def best_scale(self, shape: float, deviance: float, n_free: int) -> float:
@@ -107,7 +108,7 @@ def _tweedie(y: Floats, power: float, scale: float) -> Floats:
     stride = np.maximum(np.floor(0.8 * np.sqrt(rate / (1 + shape))), 1)
     j = np.maximum(np.round(rate) - 18 * stride, 1) + np.arange(44)[:, None] * stride
     # Most responses need the same few j.
-    few = j.max() < j.size
+    few = j.max(initial=0) < j.size
     counts = np.arange(j.max() + 1) if few else j
     factorials = gammaln(counts + 1) + gammaln(counts * shape)
     terms = j * (np.log(rate) + shape * np.log(rate * shape))
