@@ -224,3 +224,9 @@ def test_dates_are_drawn_as_dates(result):
     (panel,) = (panel for panel in figure.axes if panel.get_xlabel() == "day")
     assert "2023" in [tick.get_text() for tick in panel.get_xticklabels()]
     pyplot.close(figure)
+
+
+def test_dates_past_the_range_of_nanoseconds_count_as_days():
+    day = np.array(["0001-01-01", "1970-01-03", "NaT", "2020-05-01", "9999-12-31"], "datetime64[D]")
+    fit = sf.gam("y ~ day", {"day": day.astype("datetime64[s]"), "y": day.astype(float)})
+    assert (fit.nobs, fit.params["day"]) == (4, pytest.approx(1))

@@ -68,3 +68,11 @@ def test_a_wrong_link_is_named():
     data = frame(lambda d: np.exp((d.a + d.b + d["c $1$"]) / 2))
     result = sf.gof_test("y ~ s(a) + s(b) + s(`c $1$`)", data, **ONE)
     assert "Another link" in " ".join(str(result.summary()).split())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_weights_that_are_not_precisions_are_no_evidence(seed):
+    x, z, noise, logs = np.random.default_rng(seed).normal(size=(4, 3000))
+    data = {"x": x, "z": z, "y": x + z + noise}
+    result = sf.gof_test("y ~ x + z", data, weights=np.exp(2 * logs), n_splits=1, rng=0)
+    assert result.explain().evidence.max() < 3

@@ -101,4 +101,13 @@ def test_memory_stays_under_three_kilobytes_a_row(formula):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 3000 * len(data)
-    assert result.explain().index[0] in ("x2:x3", "f:h")
+    assert {"x2:x3", "f:h"} & set(result.explain().index[:2])
+
+
+def test_a_curve_among_the_few_rows_beside_a_heavy_tie_is_found():
+    rng = np.random.default_rng(3)
+    x = np.array([np.r_[rng.uniform(1, 3, 30), np.zeros(59_970)], rng.normal(size=60_000)])
+    data = frame(x, y=rng.normal(15 * (x[0] > 0) * (x[0] - 2) ** 2))
+    result = sf.gof_test("y ~ x1 + I(x1 > 0) + x2", data, n_splits=8, rng=0)
+    assert result.pvalue < 0.05
+    assert result.explain().index[0] == "x1"

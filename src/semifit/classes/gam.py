@@ -41,4 +41,4 @@ class GamFit(Inference):
         effects = partial_effects(
             self, self.covariance, None if terms is None else np.ravel(terms).tolist()
         )
-        return with_dates(draw(effects, self._quantile(alpha), axes), self.space.frame.dates)
+        return with_dates(draw(effects, self._quantile(alpha), axes), axes, self.space.frame.dates)

@@ -134,8 +134,8 @@ def _read(series: pd.Series, name: str) -> tuple[Value, Bools]:
     if kind in NUMERIC_KINDS:
         return series.to_numpy(dtype=np.float64, na_value=np.nan), missing
     if kind in _DATE_KINDS:
-        elapsed = pd.to_datetime(series, utc=True) - pd.Timestamp(0, tz="UTC")
-        return _days(elapsed), missing
+        instants = pd.to_datetime(series, utc=True).dt.tz_localize(None).to_numpy("datetime64[us]")
+        return _days(pd.Series(instants - np.datetime64(0, "us"))), missing
     if kind in ("timedelta64", "timedelta"):
         return _days(pd.to_timedelta(series)), missing
     if kind == "time":

@@ -1,6 +1,6 @@
 """Where the misfit lies: the dictionary's evidence on all rows, summed by set of variables."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from semifit.plots.contents import Misfit
 
 _MOST_ROWS, _MOST_REMOVED, _MOST_DRAWN = 10, 4, 3000
 _CLEAR, _LEAST_ROWS = 1.0, 4
+# A misfit adds to the squared residuals too, so only an excess past this factor counts as noise.
+_NOISIER = 1.5
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ def explain(search: Search, residuals: Floats, noise: float) -> Explanation:
     dictionary = search.dictionary
     if dictionary is None:
         return Explanation()
+    dictionary = _wary(dictionary, residuals)
     owners, feature_set, shape_set = _sets(dictionary)
     indexed = (owners == search.index).any(axis=1)
     waiting = (owners[:, 2] >= 0) & ~indexed
@@ -68,6 +71,17 @@ def explain(search: Search, residuals: Floats, noise: float) -> Explanation:
             left = _without(search.task, dictionary.features[chosen], left)
             z, log_odds, evidence = weighed(left)
     return Explanation(tuple(rows), misfit, link)
+
+
+def _wary(dictionary: Dictionary, residuals: Floats) -> Dictionary:
+    """With larger sizes for features whose rows are far noisier than the weights say."""
+    squares = dictionary.scale**2 * np.array([residuals**2 / np.mean(residuals**2), residuals**0])
+    observed, expected = sums = np.zeros((2, len(dictionary.features)), np.float32)
+    for part, values in dictionary.features.chunks():
+        sums += squares[:, part] @ np.square(values, out=values).T
+    ratio = observed / expected
+    excess = np.maximum(np.minimum((ratio / _NOISIER) ** 2, ratio), 1)
+    return replace(dictionary, size=dictionary.size * np.sqrt(excess))
 
 
 def _sets(dictionary: Dictionary) -> tuple[Ints, Ints, Ints]:

@@ -97,7 +97,7 @@ class GofResult(SplitResult):
         direction_panel(middle, self.direction, self.residuals)
         if right and misfit:
             misfit_panel(right[0], misfit)
-        return with_dates(figure, self.hypothesis.dates)
+        return with_dates(figure, axes, self.hypothesis.dates)
 
     def _tested(self) -> tuple[tuple[str, str], ...]:
         tested = self.hypothesis

@@ -99,12 +99,25 @@ def _tabulate(u: list[Floats], weights: Floats) -> tuple[Floats, Ints]:
     if len(weights) <= _CELLS:
         grid, cells = np.array(u), np.tile(np.arange(len(weights), dtype=np.uint32), (len(u), 1))
     else:
-        grid = np.tile((2 * np.arange(_CELLS) + 1) / _CELLS - 1, (len(u), 1))
-        cells = np.array([((x + 1) * (_CELLS / 2 - 1e-6)).astype(np.uint32) for x in u])
-        weights = np.array([np.bincount(each, weights, _CELLS) for each in cells])
+        cells = np.array([_cells(x) for x in u])
+        mass = np.array([np.bincount(each, weights, _CELLS) for each in cells])
+        # An empty cell stands at the first row's value, since a polynomial could overflow there.
+        shifts = [
+            np.bincount(c, weights * (x - x[0]), _CELLS) for c, x in zip(cells, u, strict=True)
+        ]
+        grid, weights = np.array([x[:1] for x in u]) + shifts / (mass + 1e-300), mass
     constant = np.ones((len(grid), 1, grid.shape[1]), np.float32)
     local = (bumps(grid, weights, count) for count in (_WIDE, _NARROW))
     return np.concatenate([constant, polynomials(grid, weights, DEGREES), *local], axis=1), cells
+
+
+def _cells(u: Floats) -> Ints:
+    """Cuts at even steps in u and in its distinct values, which a heavy tie crowds together."""
+    n, steps = len(u), _CELLS // 2
+    fine = np.round((u + 1) * n).astype(np.intp)
+    position = np.cumsum(np.bincount(fine) > 0) - 1
+    by_value = position.clip(0) * steps // (position[-1] + 1)
+    return np.asarray(by_value[fine] + fine * steps // (2 * n + 1), np.uint32)
 
 
 def _evidence(task: Task, smooth: Floats, cells: Ints) -> tuple[Floats, Floats]:

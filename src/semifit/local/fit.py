@@ -142,7 +142,7 @@ class LocalFit:
             slices.append(Slice(node.label, sample.x[near, j], sample.y[near], *curve))
         scores = self.correction.curves if self.correction else ()
         figure = draw(sample.frame.title, sample.frame.response.name, slices, scores, axes)
-        return with_dates(figure, sample.frame.dates)
+        return with_dates(figure, axes, sample.frame.dates)
 
     @property
     def _method(self) -> str:

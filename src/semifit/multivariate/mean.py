@@ -109,10 +109,11 @@ def mean_test(
     x = x if groups is None else _by_group(x, groups)
     with one_blas_thread():
         splits = _Splits(InnerProducts.of(unit_scaled(x)), Units(np.arange(len(x))))
-    size = options.subsample_size(subsample_size, splits.units, 4, whole=method == "multiplier")
     if subsample_size is None and method == "multiplier":
         lengths = np.sqrt(splits.points.squares)[None]
         size = min(round(_FLIPPED_UNITS * concentration(lengths)[0]), len(x))
+    else:
+        size = options.subsample_size(subsample_size, splits.units, 4, whole=method == "multiplier")
     with workers(splits, n_jobs, progress) as pool:
         observed = observe(pool, effort, per_task=max(4 * _TASK_ENTRIES // len(x), 1))
         if method == "multiplier":

@@ -29,9 +29,10 @@ def panels(count: int, title: str, axes: Any) -> tuple[Figure, list[Axes]]:
     return given[0].figure, given
 
 
-def with_dates(figure: Figure, names: Collection[str]) -> Figure:
+def with_dates(figure: Figure, axes: Any, names: Collection[str]) -> Figure:
     """Axes labelled with one of the names hold days since 1970, and get calendar ticks."""
-    for axis in (axis for panel in figure.axes for axis in (panel.xaxis, panel.yaxis)):
+    drawn = figure.axes if axes is None else np.ravel(axes)
+    for axis in (axis for panel in drawn for axis in (panel.xaxis, panel.yaxis)):
         if axis.get_label_text() in names and not isinstance(
             axis.get_major_locator(), FixedLocator
         ):
