@@ -6,7 +6,8 @@
 # Gaussian, by how well 2-means splits them. Here are both on 300 rows in 20 dimensions, from two
 # uniform balls or two multivariate t laws. At tau = 0 there is one cluster. SigClust's p-values
 # were recorded from R's sigclust package, with its default covariance estimate, by
-# `benchmarks/sigclust.py`.
+# `benchmarks/sigclust.py`. A quick run has 8 data sets for each point, so one false rejection shows
+# as 0.12. With `FULL=1` it has 20.
 
 # %%
 import os
@@ -41,10 +42,13 @@ for axes, law in zip(panels, ("two balls", "two t4"), strict=True):
 #
 # ## Gene expression
 #
-# Guo and Shah test renal tumours from ICGC and TCGA. We could not get that sample. To run your own
-# tumours, set `TUMOURS` to a CSV file with a row for each and a column for each gene; the Genomic
-# Data Commons has TCGA's. Without it, this runs on healthy tissue, where we know the answer.
-# Cerebellum and hippocampus together should be two clusters.
+# Guo and Shah test renal tumours from ICGC and TCGA. We could not get that sample. The 74 renal
+# tumours in Bioconductor's kidpack, on their 1,000 most variable clones, are not rejected: two of
+# the three subtypes have only 9 and 13 members, and they trail off from the third with no gap.
+#
+# To run those or your own, set `TUMOURS` to a CSV file with a row for each tumour and a column for
+# each gene; the Genomic Data Commons has TCGA's. Without it, this runs on healthy tissue, where we
+# know the answer. Cerebellum and hippocampus together should be two clusters.
 
 # %%
 if path := os.environ.get("TUMOURS"):

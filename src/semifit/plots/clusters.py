@@ -24,4 +24,5 @@ def loadings_panel(axes: Axes, names: Sequence[str], loadings: Floats) -> None:
     axes.barh(places, loadings, color=DATA)
     axes.set_yticks(places, [name[:30] for name in names], parse_math=False)
     axes.axvline(0, color="black", linewidth=0.8)
+    axes.locator_params("x", nbins=5)
     axes.set(xlabel="loading", title="Columns that matter most")
