@@ -71,3 +71,8 @@ for axes, case in zip(panels, cases, strict=True):
     power.loc[case].plot(ax=axes, marker="o", title=case, legend=case == "t1 errors")
     axes.axhline(0.05, color="black", linewidth=0.8)
 label = panels[0].set_ylabel("rejected at 5%")
+
+# %% [markdown]
+# `gof_test` finds the interaction at a smaller tau wherever the errors have a variance. With t1
+# errors a few rows swamp every mean, and it finds nothing. A test of the median finds it, with
+# `family="quantile(0.5)"`.
