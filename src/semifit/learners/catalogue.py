@@ -62,7 +62,7 @@ def catalogue(task: Task) -> Catalogue:
         owner = np.append(owner, owner.max() + 1)
     # The floor keeps features bounded where a fit is separated.
     values, cells = _tabulate(u, task.scale**2 + 0.01)
-    available = values.any(axis=2)
+    available = np.asarray(values.any(axis=2))
     # A column gets bumps when it has more values than the wide bumps could interpolate.
     available[:, DEGREES + 1 :] = available[:, [_WIDE + 1]]
     relevance, spread = _evidence(task, values[:, 1:4], cells)
@@ -100,12 +100,13 @@ def _tabulate(u: list[Floats], weights: Floats) -> tuple[Floats, Ints]:
         grid, cells = np.array(u), np.tile(np.arange(len(weights), dtype=np.uint32), (len(u), 1))
     else:
         cells = np.array([_cells(x) for x in u])
-        mass = np.array([np.bincount(each, weights, _CELLS) for each in cells])
+        mass = np.array([np.bincount(each, weights, _CELLS) for each in cells], np.float64)
         # An empty cell stands at the first row's value, since a polynomial could overflow there.
         shifts = [
             np.bincount(c, weights * (x - x[0]), _CELLS) for c, x in zip(cells, u, strict=True)
         ]
-        grid, weights = np.array([x[:1] for x in u]) + shifts / (mass + 1e-300), mass
+        grid = np.array([x[:1] for x in u]) + shifts / (mass + 1e-300)
+        weights = mass
     constant = np.ones((len(grid), 1, grid.shape[1]), np.float32)
     local = (bumps(grid, weights, count) for count in (_WIDE, _NARROW))
     return np.concatenate([constant, polynomials(grid, weights, DEGREES), *local], axis=1), cells
