@@ -186,15 +186,16 @@ def _statistics(
 ) -> Floats:
     """The t-statistics of the signed rows, as normal scores: shape (signs, splits, 2)."""
     n, half = len(points), len(points) // 2
-    first, second = two_halves(n_splits, n, rng)
-    hunting = np.stack([first, second], axis=1) * signs[:, None, None]
-    testing = hunting[:, :, ::-1]
-    scores = points.project(hunting.reshape(-1, n)).reshape(hunting.shape)
-    total, spread = _moments(scores * testing, half)
+    hunting = np.stack(two_halves(n_splits, n, rng), axis=1).astype(signs.dtype, order="C")
+    signed = hunting * signs[:, None, None]
+    scores = points.project(signed.reshape(-1, n)).reshape(signed.shape)
+    scores *= signs[:, None, None]
+    total, spread = _moments(np.multiply(scores, hunting[:, ::-1], out=signed), half)
     # A half with hardly any spread, as when it lacks a rare event, borrows from the other half.
     # There each row is projected on the sum of the rest.
-    own = scores * hunting - points.squares * hunting**2
-    spread = np.maximum(spread, _moments(own, half)[1] / 2)
+    scores -= points.squares
+    scores *= hunting
+    spread = np.maximum(spread, _moments(scores, half)[1] / 2)
     # Wallace's (1959) formula makes t normal.
     ratio = total**2 / (half * spread + 1e-15 * total**2 + 1e-300)
     return np.asarray(np.sign(total) * np.sqrt((half - 1.5) * np.log1p(ratio)))
