@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 from tqdm import tqdm
 
@@ -18,6 +19,7 @@ from semifit.threads import one_blas_thread
 Result = TypeVar("Result")
 Place = tuple[int, int]
 _SECONDS_BEFORE_BAR = 3.0
+_BATCHES_PER_WORKER, _MOST_TOGETHER = 24, 16
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,8 @@ class Workers:
 
     shared: Any
     fetch: Callable[[], Any]
-    parallel: Any
+    parallel: Callable[..., Any]
+    count: int
     bar: Any
 
     def map(
@@ -37,7 +40,10 @@ class Workers:
             return [function(self.shared, *tasks[0])]
         self.bar.total = self.bar.n + len(tasks)
         results = []
-        for result in self.parallel(delayed(_run)(function, self.fetch, task) for task in tasks):
+        # Handing out a task holds the GIL, and joblib does not batch for threads unless told to.
+        together = min(len(tasks) // (_BATCHES_PER_WORKER * self.count), _MOST_TOGETHER)
+        parallel = self.parallel(batch_size=together if together > 1 else "auto")
+        for result in parallel(delayed(_run)(function, self.fetch, task) for task in tasks):
             results.append(result)
             self.bar.update()
         return results
@@ -97,7 +103,8 @@ def workers(
 
             fetch = stack.enter_context(on_every_worker(client, shared))
         returned = "generator" if backend.supports_return_generator else "list"
-        parallel = Parallel(n_jobs, prefer=prefer, return_as=returned)
+        parallel = partial(Parallel, n_jobs, prefer=prefer, return_as=returned)
+        count = max(effective_n_jobs(n_jobs), 1)
         delay = 0 if progress else _SECONDS_BEFORE_BAR
         bar = tqdm(desc="semifit", unit="task", leave=False, delay=delay, disable=progress is False)
-        yield Workers(shared, fetch, parallel, stack.enter_context(bar))
+        yield Workers(shared, fetch, parallel, count, stack.enter_context(bar))
