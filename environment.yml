@@ -3,7 +3,7 @@ name: semifit
 channels:
   - conda-forge
 dependencies:
-  - python=3.12
+  - python=3.14
   - pip
   - rpy2>=3.6
   - r-mgcv>=1.9

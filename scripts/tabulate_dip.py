@@ -35,7 +35,7 @@ def cell(n: int, law: int) -> np.ndarray:
         samples.sort(axis=1)
         dips += [dipstat(sample, sort_x=False) for sample in samples]
         measures.append([measure(samples) for measure in shape.MEASURES])
-    readings = map(np.quantile, np.hstack(measures), READ_AT)
+    readings = map(np.quantile, np.hstack(measures), READ_AT, strict=False)
     return np.log([*np.quantile(dips, LEVELS), *readings])
 
 

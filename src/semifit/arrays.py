@@ -1,13 +1,13 @@
 """The array types that pass between packages, and arithmetic on rows that several of them need."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Ints: TypeAlias = NDArray[np.integer[Any]]
-Bools: TypeAlias = NDArray[np.bool_]
+type Floats = NDArray[np.floating[Any]]
+type Ints = NDArray[np.integer[Any]]
+type Bools = NDArray[np.bool_]
 
 
 def number_rows(columns: list[NDArray[Any]], n: int) -> Ints:

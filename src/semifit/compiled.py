@@ -2,15 +2,13 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import event
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a loop on first use. It releases the GIL, so threads run it in parallel."""
     options = {"cache": True, "nogil": True, "error_model": "numpy"}
     return cast(Function, numba.jit(nopython=True, **options)(function))  # type: ignore[call-overload]

@@ -35,7 +35,7 @@ class Whitener:
     groups: Ints
     correlation: float
 
-    def on(self, rows: Ints) -> "Whitener":
+    def on(self, rows: Ints) -> Whitener:
         return Whitener(np.unique(self.groups[rows], return_inverse=True)[1], self.correlation)
 
     def __call__(self, columns: Floats) -> Floats:

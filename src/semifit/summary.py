@@ -4,7 +4,6 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
-from typing import TypeAlias
 
 _WIDTH = 79
 _MOST_LISTED = 12
@@ -35,7 +34,7 @@ class Grid:
         return f'<tr><td colspan="2" style="padding: 0"><table>{body}</table></td></tr>'
 
 
-Section: TypeAlias = tuple[tuple[str, str], ...] | Grid
+type Section = tuple[tuple[str, str], ...] | Grid
 
 
 @dataclass(frozen=True, repr=False)

@@ -28,7 +28,7 @@ class Effort:
     seed: int
 
     @classmethod
-    def of(cls, null: Null, aggregate: Any, n_splits: Any, n_subsamples: Any, rng: Any) -> "Effort":
+    def of(cls, null: Null, aggregate: Any, n_splits: Any, n_subsamples: Any, rng: Any) -> Effort:
         """Without `n_subsamples`, replicates are drawn only while they matter."""
         count = split_count(n_splits)
         rule = Rule(null, as_aggregators(aggregate), lazy=n_subsamples is None)

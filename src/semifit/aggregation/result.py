@@ -72,14 +72,14 @@ class SplitResult:
             f"{rejecting} would reject alone at 5%"
         )
 
-    def _plot_reference(self, title: str, axes: Any) -> "Figure":
+    def _plot_reference(self, title: str, axes: Any) -> Figure:
         from semifit.plots.reference import panels
 
         figure, (panel,) = panels(1, title, axes)
         self._draw_reference(panel)
         return figure
 
-    def _draw_reference(self, axes: "Axes") -> None:
+    def _draw_reference(self, axes: Axes) -> None:
         from semifit.plots.reference import reference_panel
 
         title = f"p {'≤' if self.bounded else '='} {self.pvalue:.2g}"

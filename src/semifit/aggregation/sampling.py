@@ -17,7 +17,7 @@ def as_seed(rng: Any) -> int:
         return int(rng)
     try:
         return int(np.random.default_rng(rng).integers(2**32))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise SemifitError(
             f"`rng` must be None, a whole number from 0 up, or a NumPy Generator; got {rng!r}."
         ) from None
@@ -35,7 +35,7 @@ class Units:
     codes: Ints
 
     @classmethod
-    def read(cls, groups: Any, n: int) -> "Units":
+    def read(cls, groups: Any, n: int) -> Units:
         """From a label for each of `n` rows, or None if the rows are independent."""
         if groups is None:
             return cls(np.arange(n))
@@ -54,7 +54,7 @@ class Units:
     def grouped(self) -> bool:
         return self.count < len(self.codes)
 
-    def on(self, rows: Ints) -> "Units":
+    def on(self, rows: Ints) -> Units:
         codes = np.unique(self.codes[rows], return_inverse=True)[1] if self.grouped else None
         return Units(np.arange(len(rows)) if codes is None else codes)
 

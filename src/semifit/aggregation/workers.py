@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
@@ -16,8 +16,7 @@ from semifit.arrays import Floats
 from semifit.errors import SemifitError
 from semifit.threads import one_blas_thread
 
-Result = TypeVar("Result")
-Place = tuple[int, int]
+type Place = tuple[int, int]
 _SECONDS_BEFORE_BAR = 3.0
 _BATCHES_PER_WORKER, _MOST_TOGETHER = 24, 16
 
@@ -32,7 +31,7 @@ class Workers:
     count: int
     bar: Any
 
-    def map(
+    def map[Result](
         self, function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]]
     ) -> list[Result]:
         """`function(shared, *task)` for each task, in order. The tasks count equally on the bar."""
@@ -61,7 +60,7 @@ class Workers:
             done = self.map(function, [(*block, j) for block in blocks for j in range(parts)])
             yield np.vstack([np.hstack(done[i : i + parts]) for i in range(0, len(done), parts)])
 
-    def carrying(self, shared: Any) -> "Workers":
+    def carrying(self, shared: Any) -> Workers:
         """The same workers for another object, which is small enough to go with each task."""
         return replace(self, shared=shared, fetch=_Carried(shared))
 
@@ -76,7 +75,7 @@ class _Carried:
         return self.shared
 
 
-def _run(
+def _run[Result](
     function: Callable[..., Result], fetch: Callable[[], Any], task: tuple[Any, ...]
 ) -> Result:
     with one_blas_thread():

@@ -20,7 +20,7 @@ _POINTS, _SIDE, _MOST_PANELS = 200, 50, 36
 # A surface is left blank farther than this from the data, as a share of each axis.
 _TOO_FAR = 0.1
 # The values and standard errors of a term, from its columns and the loadings of its coefficients.
-Evaluate = Callable[[Floats, Floats], tuple[Floats, Floats]]
+type Evaluate = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
 
 def partial_effects(

@@ -29,7 +29,7 @@ class GamFit(Inference):
         """The model, its coefficients and each smooth's edf, as text or notebook HTML."""
         return summarise(self, alpha)
 
-    def plot(self, terms: Any = None, axes: Any = None, alpha: float = 0.05) -> "Figure":
+    def plot(self, terms: Any = None, axes: Any = None, alpha: float = 0.05) -> Figure:
         """Draw each smooth's and each main effect's part of the linear predictor, with intervals.
 
         `terms` picks some by name, such as ``"s(age)"``. `axes` are matplotlib axes to draw on,

@@ -39,7 +39,7 @@ class OpenFit:
     local: Expansion
 
     @classmethod
-    def at(cls, space: Space, solution: Solution, loss: Loss) -> "OpenFit":
+    def at(cls, space: Space, solution: Solution, loss: Loss) -> OpenFit:
         predictor = space.design.matrix @ solution.coefficients + loss.offset
         return cls(space, solution, loss, loss.at(predictor))
 

@@ -28,7 +28,7 @@ from semifit.splines.marginal import Marginal
 _MOST_CURVES = 16
 _MOST_SURFACES = 3
 
-Parts = Sequence[tuple[Marginal, Floats]]
+type Parts = Sequence[tuple[Marginal, Floats]]
 
 
 def learn(space: Space, loss: Loss) -> OpenFit:

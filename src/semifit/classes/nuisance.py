@@ -33,7 +33,7 @@ class Regression:
     fit: OpenFit
 
     @classmethod
-    def of(cls, x: Floats, weights: Floats, term: Term, frame: ModelFrame) -> "Regression":
+    def of(cls, x: Floats, weights: Floats, term: Term, frame: ModelFrame) -> Regression:
         x = (x - x.min()) / (np.ptp(x) or 1.0)
         counts = np.count_nonzero(x == 0), np.count_nonzero(x == 1)
         family, scale = Family("gaussian", "identity"), None

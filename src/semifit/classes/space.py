@@ -14,7 +14,7 @@ from semifit.formula.frame import ModelFrame
 from semifit.splines.design import Design, orthonormalise
 
 # Terms, each with some rows, and its columns and multipliers there.
-Pieces = Iterable[tuple[Term, slice, Floats, Floats]]
+type Pieces = Iterable[tuple[Term, slice, Floats, Floats]]
 
 
 @dataclass(frozen=True)

@@ -157,7 +157,7 @@ class SplineClass:
     def _rows(self, rows: Any) -> Ints:
         try:
             chosen: Ints = np.arange(self.nobs)[slice(None) if rows is None else np.asarray(rows)]
-        except (IndexError, ValueError):
+        except IndexError, ValueError:
             chosen = np.empty(0, np.intp)
         if chosen.ndim != 1 or not len(chosen):
             raise DataError(

@@ -75,7 +75,7 @@ class LearnedTerm(Term):
     basis: SumBasis
 
     @classmethod
-    def linear(cls, smooth: Smooth, x: Floats, by: Floats) -> "LearnedTerm":
+    def linear(cls, smooth: Smooth, x: Floats, by: Floats) -> LearnedTerm:
         """The constant and the straight lines, which are shrunk only if there are many."""
         encoding = Encoding.learn(x, [bool(variable.levels) for variable in smooth.variables])
         z, term = encoding(x), cls(smooth, SumBasis.empty(encoding), x, by, np.empty((len(x), 0)))
@@ -97,7 +97,7 @@ class LearnedTerm(Term):
     def encoded(self) -> Floats:
         return self.basis.encode(self.x)
 
-    def plus(self, parts: Sequence[tuple[Marginal, Floats]]) -> "LearnedTerm":
+    def plus(self, parts: Sequence[tuple[Marginal, Floats]]) -> LearnedTerm:
         """With more parts, each given with its columns on the training rows."""
         basis, columns = self.basis.plus(self.columns, parts)
         return replace(self, basis=basis, stored=columns)

@@ -20,6 +20,7 @@ from semifit.formula.syntax import Node, match_arguments
 from semifit.formula.table import Table
 from semifit.formula.terms import Terms, expand
 from semifit.formula.values import Factor, Memory, Value, as_numbers
+from semifit.streams import FIXED
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Source:
         value = self.table.column(response.value)[0] if response.kind == "name" else None
         return value.without_unused.levels if isinstance(value, Factor) else ()
 
-    def on(self, data: Any) -> "Source":
+    def on(self, data: Any) -> Source:
         """The same model for another frame."""
         if self.origin:
             raise DataError("A model fitted elsewhere brings its own data. Refit it on other data.")
@@ -75,7 +76,10 @@ class Source:
 
 @dataclass(frozen=True)
 class ModelFrame:
-    """The rows in use. `rows` gives their positions in the user's frame."""
+    """The rows in use. `rows` gives their positions in the user's frame.
+
+    Whatever a fit to these rows draws at random descends from `seed`.
+    """
 
     source: Source
     terms: Terms
@@ -91,6 +95,7 @@ class ModelFrame:
     rows: Ints
     n_missing: int
     n_weightless: int
+    seed: int = FIXED
 
     @property
     def n(self) -> int:
@@ -222,7 +227,7 @@ def _smooths(terms: Terms, evaluator: Evaluator, source: Source) -> tuple[Smooth
     given = source.knots or {}
     try:
         knots = {name: np.array(values, np.float64, ndmin=1) for name, values in given.items()}
-    except (AttributeError, TypeError, ValueError):
+    except AttributeError, TypeError, ValueError:
         raise FormulaError("`knots` must be a dict from variables to lists of numbers.") from None
     smooths = tuple(learn_smooth(call, evaluator, knots) for call in terms.smooths)
     smoothed = [v.node.label for smooth in smooths if not smooth.learned for v in smooth.variables]

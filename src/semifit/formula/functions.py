@@ -147,7 +147,7 @@ def _cut(
     digits = next(d for d in range(3, 18) if len({f"{b:.{d}g}" for b in breaks}) == len(breaks))
     ends = [f"{b:.{digits}g}" for b in breaks]
     pattern = "({},{}]" if right else "[{},{})"
-    levels = list(map(pattern.format, ends, ends[1:]))
+    levels = list(map(pattern.format, ends, ends[1:], strict=False))
     if include_lowest and right:
         levels[0] = "[" + levels[0][1:]
     elif include_lowest:

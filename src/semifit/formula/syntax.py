@@ -61,7 +61,7 @@ class Node:
     text: str
     kind: Literal["name", "constant", "call", "prefix", "chain", "brackets", "formula"]
     value: Any = field(default=None, compare=False)
-    arguments: tuple["Node", ...] = field(default=(), compare=False)
+    arguments: tuple[Node, ...] = field(default=(), compare=False)
     keywords: tuple[str | None, ...] = field(default=(), compare=False)
     depth: int = field(init=False, compare=False)
 

@@ -43,7 +43,7 @@ class Table:
         series = self._series(name)
         return isinstance(series.dtype, pd.PeriodDtype) or _kind(series) in _DATE_KINDS
 
-    def joined(self, other: "Table", names: Iterable[str]) -> "Table":
+    def joined(self, other: Table, names: Iterable[str]) -> Table:
         """With those of the other's columns that this one lacks. Rows go by position."""
         if not (lacking := [name for name in names if name not in self.names]):
             return self

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ class Factor:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, rows: NDArray[Any] | slice) -> "Factor":
+    def __getitem__(self, rows: NDArray[Any] | slice) -> Factor:
         """These rows, without the levels that they do not use."""
         codes = self.codes[rows]
         used = np.unique(codes[codes >= 0])
@@ -38,13 +38,13 @@ class Factor:
         return Factor(renumbered, tuple(self.levels[i] for i in used), self.ordered, self.declared)
 
     @property
-    def without_unused(self) -> "Factor":
+    def without_unused(self) -> Factor:
         return self[:]
 
     def labels(self) -> NDArray[np.object_]:
         return np.array(self.levels, dtype=object)[self.codes]
 
-    def recoded(self, levels: tuple[str, ...], name: str) -> "Factor":
+    def recoded(self, levels: tuple[str, ...], name: str) -> Factor:
         """The same values against other levels, which must hold them all."""
         position = {level: i for i, level in enumerate(levels)}
         for code in np.unique(self.codes):
@@ -57,9 +57,9 @@ class Factor:
         return Factor(mapping[self.codes], levels, self.ordered, self.declared)
 
 
-Value: TypeAlias = NDArray[Any] | Factor
+type Value = NDArray[Any] | Factor
 # What a function learns on the training rows and reads on new ones.
-Memory: TypeAlias = dict[str, Any]
+type Memory = dict[str, Any]
 
 
 def level_name(value: object) -> str:

@@ -26,7 +26,7 @@ from semifit.summary import listed
 _NEIGHBOURS = 12
 _MOST_EXTRA_COLUMNS = 20
 
-Sets = Sequence[tuple[frozenset[int], Term]]
+type Sets = Sequence[tuple[frozenset[int], Term]]
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Conditioning:
         seen: Covariates,
         centred_treatment: Floats | None,
         extra: Sequence[Floats],
-    ) -> "Conditioning":
+    ) -> Conditioning:
         """The fit gains E(x | z) for each covariate outside z, and for the `extra` columns."""
         sets, place, frame = learned_sets(fit.space), widest(fit.space), fit.space.frame
         if place is None:

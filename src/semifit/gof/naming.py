@@ -24,7 +24,7 @@ class Named:
     arguments: dict[str, str]
 
     @classmethod
-    def read(cls, formula: Any, data: Any, groups: Any, **options: Any) -> "Named":
+    def read(cls, formula: Any, data: Any, groups: Any, **options: Any) -> Named:
         if not isinstance(formula, str):
             raise FormulaError(
                 "Give a formula that names the response and the covariates, such as "

@@ -55,7 +55,7 @@ class _Model:
     def keys(self, names: Iterable[str]) -> set[bytes]:
         return {self.aliases[name] for name in names}
 
-    def holds(self, piece: Piece, home: "_Model") -> bool:
+    def holds(self, piece: Piece, home: _Model) -> bool:
         """Whether every function of a term from the model `home` lies in this one."""
         frame, wanted = self.space.frame, self.keys(piece.variables)
         covered = (

@@ -40,7 +40,7 @@ class OwnClass:
     absorbed: float = 0.0
 
     @classmethod
-    def adopt(cls, model: Any, named: SplineClass) -> tuple[SplineClass, "OwnClass"]:
+    def adopt(cls, model: Any, named: SplineClass) -> tuple[SplineClass, OwnClass]:
         """`named` is the model's formula, compiled. Its terms give way to the class."""
         frame = named.frame
         if isinstance(frame.source.family, Convex) or not isinstance(named.engine, Native):
@@ -93,7 +93,7 @@ class OwnClass:
                 break
         return refit(space, replace(loss, offset=local.predictor), predictor=local.predictor)
 
-    def smoother(self, scale: Floats) -> "Projector":
+    def smoother(self, scale: Floats) -> Projector:
         constant = Smoother.of(np.ones((len(scale), 1)), scale, np.zeros(1))
         rows = np.arange(len(scale))
         return Projector(constant.root, constant.penalty, 1, self, rows, scale.astype(np.float64))
@@ -107,7 +107,7 @@ class Projector(Smoother):
     rows: Ints
     scale: Floats
 
-    def on(self, rows: Ints, share: float = 1.0) -> "Projector":
+    def on(self, rows: Ints, share: float = 1.0) -> Projector:
         return replace(super().on(rows), rows=self.rows[rows], scale=self.scale[rows])
 
     def residuals(self, vectors: Floats) -> Floats:

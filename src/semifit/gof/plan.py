@@ -57,7 +57,7 @@ class Plan(Effort):
             return "forest and interaction dictionary"
         return "grf::regression_forest" if self.in_r else type(self.regressor).__name__
 
-    def with_grf(self) -> "Plan":
+    def with_grf(self) -> Plan:
         """The same splits, with as many replicates as a hunter in R can afford."""
         fewer = min(self.n_splits, _REGRESSOR.replicate_splits)
         splits = fewer if only_means(self.rule.aggregators) else self.n_splits

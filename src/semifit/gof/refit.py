@@ -24,7 +24,7 @@ class Refit:
     scale: Floats
 
     @classmethod
-    def on(cls, null: Working, rows: Ints) -> "Refit":
+    def on(cls, null: Working, rows: Ints) -> Refit:
         return cls(rows, null.smoother.on(rows), null.units.on(rows), null.scale[rows])
 
     def residuals(self, vectors: Floats) -> Floats:

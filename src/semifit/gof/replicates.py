@@ -59,7 +59,7 @@ class Splitter:
         most = int(np.clip(_TASK_ENTRIES // len(self.null.residuals), 8, _TASK_REPLICATES))
         return workers.replicates(Splitter._flipped, batches, most, parts=n_splits)
 
-    def thinned(self, concentrations: Floats) -> "Splitter | None":
+    def thinned(self, concentrations: Floats) -> Splitter | None:
         """A subsample whose splits agree as those of all the rows do, if a smaller one will.
 
         The built-in hunter sees the residuals only through a bounded number of sums. Once those

@@ -81,7 +81,7 @@ class GofResult(SplitResult):
         ending = (("Conclusion", self._conclusion()), ("Exploratory", self._exploration()))
         return Summary(self.hypothesis.wording.title, (self._tested(), evidence, ending))
 
-    def plot(self, axes: Any = None) -> "Figure":
+    def plot(self, axes: Any = None) -> Figure:
         """Draw the statistic, the residuals against the hunted direction, and the misfit's shape.
 
         `axes` are three matplotlib axes to draw on, or two for the first two panels. The default

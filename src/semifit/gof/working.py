@@ -39,7 +39,7 @@ class Working:
         """The share of rows that the unpenalised coefficients leave over."""
         return 1 - self.smoother.n_free / len(self.residuals)
 
-    def on(self, rows: Ints, share: float = 1.0) -> "Working":
+    def on(self, rows: Ints, share: float = 1.0) -> Working:
         """The model on a subsample, under that `share` of the penalty."""
         smoother = self.smoother.on(rows, share)
         return Working(self.residuals[rows], self.scale[rows], smoother, self.units.on(rows))

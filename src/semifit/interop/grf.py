@@ -23,11 +23,11 @@ class Grf:
     tuned: bool
 
     @classmethod
-    def prepare(cls, task: Task, tuned: bool) -> "Grf":
+    def prepare(cls, task: Task, tuned: bool) -> Grf:
         r_session.require("grf")
         return cls(*task.with_twins(task.covariates.values), task.scale.astype(np.float64), tuned)
 
-    def on(self, rows: Ints) -> "Grf":
+    def on(self, rows: Ints) -> Grf:
         return replace(self, covariates=self.covariates[:, rows], scale=self.scale[rows])
 
     def __call__(self, residuals: Floats, rows: Ints, rng: np.random.Generator) -> Floats:

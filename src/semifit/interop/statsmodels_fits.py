@@ -156,7 +156,7 @@ class _Linear:
     names: tuple[str | None, ...]
 
     @classmethod
-    def of(cls, model: Any) -> "_Linear":
+    def of(cls, model: Any) -> _Linear:
         matrix = np.asarray(model.exog, np.float64)[:, : getattr(model, "k_exog_linear", None)]
         names: list[str | None] = []
         for name, column in zip(model.exog_names, matrix.T, strict=False):

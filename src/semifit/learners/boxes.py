@@ -19,8 +19,8 @@ _LEAST_ROWS = 10
 _CLEAR = 20.0
 
 # An edge is a column, a threshold, and whether the box lies above it.
-Edge = tuple[int, float, bool]
-Box = tuple[Edge, ...]
+type Edge = tuple[int, float, bool]
+type Box = tuple[Edge, ...]
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class _Cutter:
     weights: Floats
 
     @classmethod
-    def on(cls, z: Floats, scores: Floats, weights: Floats) -> "_Cutter":
+    def on(cls, z: Floats, scores: Floats, weights: Floats) -> _Cutter:
         order = np.argsort(z.T, axis=1, kind="stable")
         return cls(z, order, np.take_along_axis(z.T, order, 1), scores[order], weights[order])
 

@@ -47,7 +47,7 @@ class Catalogue:
     relevance: Floats
     index: int
 
-    def select(self, chosen: Bools) -> "Catalogue":
+    def select(self, chosen: Bools) -> Catalogue:
         columns, slots = self.columns[chosen], self.slots[chosen]
         return replace(self, features=self.features[chosen], columns=columns, slots=slots)
 

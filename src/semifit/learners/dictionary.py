@@ -38,7 +38,7 @@ class Dictionary:
     owners: Ints
 
     @classmethod
-    def prepare(cls, task: Task) -> "Dictionary | None":
+    def prepare(cls, task: Task) -> Dictionary | None:
         """None if the null class holds every feature."""
         entries = catalogue(task)
         whole, outside, variance = sizes(entries.features, task)
@@ -54,7 +54,7 @@ class Dictionary:
         owners = np.sort(np.where(entries.slots > 0, entries.owner[entries.columns], -1), axis=1)
         return cls(entries.features, task.scale, size, shrinkage, log_prior, owners)
 
-    def on(self, rows: Ints) -> "Dictionary":
+    def on(self, rows: Ints) -> Dictionary:
         return replace(self, features=self.features.on(rows), scale=self.scale[rows])
 
     def __call__(self, residuals: Floats, rows: Ints) -> tuple[Floats, Floats]:

@@ -21,7 +21,7 @@ class Encoding:
     spread: Floats
 
     @classmethod
-    def learn(cls, x: Floats, factors: Sequence[bool]) -> "Encoding":
+    def learn(cls, x: Floats, factors: Sequence[bool]) -> Encoding:
         """Levels go by first appearance. Two make one indicator, and a constant makes none."""
         source, level = [], []
         for j, (column, factor) in enumerate(zip(x.T, factors, strict=True)):
@@ -54,7 +54,7 @@ class View:
     spread: Floats
 
     @classmethod
-    def learn(cls, z: Floats, scale: Floats, fitted: Floats) -> "View":
+    def learn(cls, z: Floats, scale: Floats, fitted: Floats) -> View:
         """`fitted` is `scale` times a function of z. With few columns, no sum is needed."""
         scaled = z * scale[:, None]
         gram = scaled.T @ scaled

@@ -56,7 +56,7 @@ class Features:
     factors: Ints
 
     @classmethod
-    def of(cls, table: Floats, codes: Ints, columns: Ints, slots: Ints) -> "Features":
+    def of(cls, table: Floats, codes: Ints, columns: Ints, slots: Ints) -> Features:
         """`columns` and `slots` have three entries for each feature. Slot 0 is the constant."""
         width = table.shape[1]
         used, factors = np.unique((columns * width + slots) * (slots > 0), return_inverse=True)
@@ -67,11 +67,11 @@ class Features:
     def __len__(self) -> int:
         return len(self.factors)
 
-    def __getitem__(self, chosen: Bools) -> "Features":
+    def __getitem__(self, chosen: Bools) -> Features:
         used, factors = np.unique(self.factors[chosen], return_inverse=True)
         return replace(self, functions=self.functions[used], factors=factors.reshape(-1, 3))
 
-    def on(self, rows: Ints) -> "Features":
+    def on(self, rows: Ints) -> Features:
         return replace(self, codes=self.codes.take(rows, axis=1))
 
     def sums(self, scores: Floats, rows: Ints | None = None) -> Floats:

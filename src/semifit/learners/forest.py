@@ -31,14 +31,14 @@ class Forest:
     n_trees: int
 
     @classmethod
-    def prepare(cls, task: Task, n_trees: int) -> "Forest":
+    def prepare(cls, task: Task, n_trees: int) -> Forest:
         bins = np.array([((u + 1) * (_BINS / 2)).astype(np.uint8) for u in task.covariates.ranks])
         additive = np.isin(task.covariates.owner, [o for group in task.covered for o in group])
         return cls(
             *task.with_twins(bins), task.scale, task.units, np.flatnonzero(additive), n_trees
         )
 
-    def on(self, rows: Ints) -> "Forest":
+    def on(self, rows: Ints) -> Forest:
         units = np.unique(self.units[rows], return_inverse=True)[1]
         return replace(self, bins=self.bins.take(rows, axis=1), scale=self.scale[rows], units=units)
 

@@ -21,12 +21,12 @@ class Portfolio:
     correlation: float
 
     @classmethod
-    def prepare(cls, task: Task, dictionary: Dictionary | None, n_trees: int) -> "Portfolio":
+    def prepare(cls, task: Task, dictionary: Dictionary | None, n_trees: int) -> Portfolio:
         """A forest mixes all its variables, so it cannot keep to several allowed sets."""
         free = task.allowed is None or len(task.allowed) == 1 or dictionary is None
         return cls(dictionary, Forest.prepare(task, n_trees) if free else None, task.correlation)
 
-    def on(self, rows: Ints) -> "Portfolio":
+    def on(self, rows: Ints) -> Portfolio:
         return Portfolio(
             self.dictionary and self.dictionary.on(rows),
             self.forest and self.forest.on(rows),

@@ -21,12 +21,12 @@ class Regressor:
     scale: Floats
 
     @classmethod
-    def prepare(cls, task: Task, estimator: Any) -> "Regressor":
+    def prepare(cls, task: Task, estimator: Any) -> Regressor:
         values = task.covariates.values
         standard = (values - values.mean(axis=1)[:, None]) / values.std(axis=1)[:, None]
         return cls(estimator, *task.with_twins(standard), task.scale.astype(np.float64))
 
-    def on(self, rows: Ints) -> "Regressor":
+    def on(self, rows: Ints) -> Regressor:
         return replace(self, covariates=self.covariates[:, rows], scale=self.scale[rows])
 
     def __call__(self, residuals: Floats, rows: Ints, rng: np.random.Generator) -> Floats:

@@ -89,7 +89,7 @@ class Task:
     conditions: Conditions | None = None
     allowed: frozenset[frozenset[int]] | None = None
 
-    def among(self, columns: Bools) -> "Task":
+    def among(self, columns: Bools) -> Task:
         """The hunt for a function of those columns alone."""
         kept = np.flatnonzero(columns)
         conditions = self.conditions and replace(
@@ -123,7 +123,7 @@ def combined(predictions: Floats, signs: Floats) -> Floats:
 class Hunter(Protocol):
     """A regression of residuals on the covariates, prepared for one task."""
 
-    def on(self, rows: Ints) -> "Hunter":
+    def on(self, rows: Ints) -> Hunter:
         """The same hunter for a subsample, whose rows are numbered afresh."""
 
     def __call__(self, residuals: Floats, rows: Ints, rng: np.random.Generator) -> Floats:
@@ -137,7 +137,7 @@ class Multiplied:
     hunter: Hunter
     multiplier: Floats
 
-    def on(self, rows: Ints) -> "Multiplied":
+    def on(self, rows: Ints) -> Multiplied:
         return Multiplied(self.hunter.on(rows), self.multiplier[rows])
 
     def __call__(self, residuals: Floats, rows: Ints, rng: np.random.Generator) -> Floats:

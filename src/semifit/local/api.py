@@ -173,7 +173,7 @@ def _windows(sample: Sample, degree: Any, bandwidth: Any, kernel: Any) -> Window
         if (durations := pd.Series(np.ravel(given))).dtype.kind == "m":
             given = durations / pd.Timedelta(days=1)
         widths = np.broadcast_to(np.asarray(1 if given is None else given, np.float64), len(names))
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         widths = np.array([np.nan])
     if not np.all((widths > 0) & (widths < np.inf)):
         raise SemifitError(

@@ -120,7 +120,7 @@ class LocalFit:
             "Outrigger local polynomial regression", (model, (*errors, ("Efficiency", gain)))
         )
 
-    def plot(self, axes: Any = None, alpha: float = 0.05) -> "Figure":
+    def plot(self, axes: Any = None, alpha: float = 0.05) -> Figure:
         """Draw the data, the curve with its band, and for an outrigger least squares and the score.
 
         With several covariates, each gets a panel in which the others stand at their medians.
@@ -158,7 +158,7 @@ class LocalFit:
         return self.correction.removable if self.correction else None
 
     @property
-    def _least_squares(self) -> "LocalFit":
+    def _least_squares(self) -> LocalFit:
         return replace(self, correction=None)
 
     @property

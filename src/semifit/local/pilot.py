@@ -30,7 +30,7 @@ class Pilot:
     spread_variance: Floats
 
     @classmethod
-    def of(cls, sample: Sample) -> "Pilot":
+    def of(cls, sample: Sample) -> Pilot:
         low, high = np.quantile(sample.y, [0.01, 0.99])
         reach = _WILD * (high - low) or np.inf
         y = sample.y.clip(low - reach, high + reach)
@@ -39,7 +39,7 @@ class Pilot:
         spread = _spread(sample, residuals)
         return cls(fit.values, residuals, _variance(fit, residuals, spread[0]), *spread)
 
-    def refitted(self, sample: Sample, removed: Floats) -> "Pilot":
+    def refitted(self, sample: Sample, removed: Floats) -> Pilot:
         """The fit to a less noisy response, weighted by its precision."""
         precision, y = self.spread**-2.0, sample.y - removed
         fit = trend(sample.x, y, precision / precision.mean())

@@ -34,7 +34,7 @@ class Sample:
     pilot: SplineClass | GamFit | None
 
     @classmethod
-    def read(cls, model: Any, data: Any, weights: Any) -> "Sample":
+    def read(cls, model: Any, data: Any, weights: Any) -> Sample:
         stated = read_model(model, data, None, weights=weights)
         binary = isinstance(model, str) and _is_binomial(stated.source)
         compiled = stated.compile(family=as_family("binomial") if binary else None)

@@ -32,7 +32,7 @@ class Score:
     clear: bool
 
     @classmethod
-    def fit(cls, errors: Floats, folds: Ints) -> "Score":
+    def fit(cls, errors: Floats, folds: Ints) -> Score:
         grid, basis, penalty = _basis(errors)
         # Cell 0 lies below the grid and the last cell above it.
         padded = np.vstack([basis[:1], basis, basis[-1:]])

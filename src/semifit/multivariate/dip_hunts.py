@@ -41,7 +41,7 @@ class DipHunts:
     averaged: bool
 
     @classmethod
-    def of(cls, x: Floats, averaged: bool = True) -> "DipHunts":
+    def of(cls, x: Floats, averaged: bool = True) -> DipHunts:
         """The columns must be centred, and none constant."""
         spreads = _spreads(x)
         views = [x, x / spreads] if spreads.max() > _MIXED_UNITS * spreads.min() else [x]

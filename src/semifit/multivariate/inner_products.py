@@ -20,7 +20,7 @@ class InnerProducts:
     formed: bool
 
     @classmethod
-    def of(cls, x: Floats) -> "InnerProducts":
+    def of(cls, x: Floats) -> InnerProducts:
         """Whichever is cheaper to multiply by."""
         formed = 2 * x.shape[1] > len(x)
         return cls(x @ x.T if formed else x, formed)
@@ -34,14 +34,14 @@ class InnerProducts:
         matrix = self.matrix
         return matrix.diagonal() if self.formed else np.einsum("ij,ij->i", matrix, matrix)
 
-    def on(self, rows: Ints) -> "InnerProducts":
+    def on(self, rows: Ints) -> InnerProducts:
         """Those of some rows, in single precision, which is enough for replicates and hunts."""
         part = self.matrix.take(rows, axis=0)
         if self.formed:
             return InnerProducts(part.take(rows, axis=1).astype(np.float32), True)
         return InnerProducts.of(part.astype(np.float32))
 
-    def leading(self, count: int) -> "InnerProducts":
+    def leading(self, count: int) -> InnerProducts:
         """Those of the rows' scores on that many principal components."""
         vectors, sizes, _ = svds(
             self.matrix, count, tol=1e-3, v0=np.cos(np.arange(min(self.matrix.shape)))

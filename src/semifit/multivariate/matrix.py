@@ -18,7 +18,7 @@ def read_matrix(data: Any, name: str, least_rows: int) -> tuple[Floats, pd.Index
         frame = (
             to_pandas(data) if hasattr(type(data), "columns") else pd.DataFrame(data, copy=False)
         )
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise DataError(
             f"`{name}` must be a matrix, a data frame or a vector of numbers."
         ) from None

@@ -139,7 +139,7 @@ def _centre(mu: Any, names: pd.Index, by_name: bool) -> Floats:
     try:
         mu = mu.reindex(names) if by_name and isinstance(mu, pd.Series) else mu
         centre = np.broadcast_to(np.asarray(mu, np.float64).squeeze(), len(names))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise DataError(
             f"`mu` must be one number, or one for each of the {len(names):,} columns."
         ) from None

@@ -50,7 +50,7 @@ class MeanResult(SplitResult):
         conclusion = _conclusion(self.pvalue, "The stated mean", largest)
         return Summary("Test of a mean", (data, (*self._evidence(), self._repeat()), conclusion))
 
-    def plot(self, axes: Any = None) -> "Figure":
+    def plot(self, axes: Any = None) -> Figure:
         """Draw the statistic against its reference, on `axes` or in a new figure."""
         return self._plot_reference("Test of a mean", axes)
 
@@ -90,7 +90,7 @@ class UnimodalityResult(SplitResult):
             (*sections, _conclusion(self.pvalue, "Unimodality", finding)),
         )
 
-    def plot(self, axes: Any = None) -> "Figure":
+    def plot(self, axes: Any = None) -> Figure:
         """Draw the statistic against its reference, the rows' projections and the largest loadings.
 
         `axes` are three matplotlib axes to draw on. The default is a new figure.
@@ -156,7 +156,7 @@ class DipResult:
         conclusion = _conclusion(self.pvalue, "Unimodality", "The density has more than one mode.")
         return Summary("Dip test of unimodality", (tuple(rows), evidence, conclusion))
 
-    def plot(self, axes: Any = None) -> "Figure":
+    def plot(self, axes: Any = None) -> Figure:
         """Draw the sample's histogram, on `axes` or in a new figure."""
         from semifit.plots.clusters import histogram_panel
         from semifit.plots.reference import panels

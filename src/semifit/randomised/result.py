@@ -61,6 +61,6 @@ class MultisplitResult(SplitResult):
             rows.append(("NaN", f"left out: {counts}"))
         return Summary("Test over many splits", (tuple(rows), (*self._evidence(), self._repeat())))
 
-    def plot(self, axes: Any = None) -> "Figure":
+    def plot(self, axes: Any = None) -> Figure:
         """Draw the statistic, the single splits and the reference, on `axes` or in a new figure."""
         return self._plot_reference(self.name, axes)

@@ -56,12 +56,12 @@ class SumBasis(Basis):
     encode: Callable[[Floats], Floats]
 
     @classmethod
-    def empty(cls, encode: Callable[[Floats], Floats]) -> "SumBasis":
+    def empty(cls, encode: Callable[[Floats], Floats]) -> SumBasis:
         return cls((), np.empty(0, np.intp), np.empty((0, 0)), np.empty(0), encode)
 
     def plus(
         self, columns: Floats, parts: Sequence[tuple[Marginal, Floats]]
-    ) -> tuple["SumBasis", Floats]:
+    ) -> tuple[SumBasis, Floats]:
         """The larger basis and its columns, from the present columns and those of each new part."""
         marginals = (*self.marginals, *(marginal for marginal, _ in parts))
         penalties = block_diag(*(marginal.penalty for marginal in marginals))

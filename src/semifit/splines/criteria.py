@@ -14,7 +14,6 @@ diag(As) - ACA':
 """
 
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -121,7 +120,7 @@ class Gcv:
         return n * (first + 2 * second), n * hessian
 
 
-Criterion: TypeAlias = Reml | Gcv
+type Criterion = Reml | Gcv
 
 
 def _tilted(tilt: Tilt | None, point: Point) -> float:

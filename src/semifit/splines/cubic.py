@@ -24,7 +24,7 @@ class Cubic:
     cyclic: bool = False
 
     @classmethod
-    def through(cls, knots: Floats, cyclic: bool = False) -> "Cubic":
+    def through(cls, knots: Floats, cyclic: bool = False) -> Cubic:
         origin, width = knots[0], knots[-1] - knots[0]
         return cls(origin, width, (knots - origin) / width, cyclic)
 

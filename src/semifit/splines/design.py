@@ -34,7 +34,7 @@ class Design:
         """The number of columns under each penalty."""
         return np.asarray((self.penalties > 0).sum(axis=1))
 
-    def on(self, rows: Ints) -> "Design":
+    def on(self, rows: Ints) -> Design:
         whole = len(rows) == len(self.matrix) and (rows[1:] > rows[:-1]).all()
         return self if whole else replace(self, matrix=self.matrix[rows])
 

@@ -38,7 +38,7 @@ class Loss:
     def at(self, predictor: Floats) -> Expansion:
         return Expansion(self.family, self.y, self.weights, predictor)
 
-    def on_all_rows(self, rows: Ints, n: int) -> "Loss":
+    def on_all_rows(self, rows: Ints, n: int) -> Loss:
         """This loss on those of `n` rows, with weight 0 on the others."""
         y, offset = np.full(n, self.y[0]), np.full(n, self.offset[0])
         y[rows], offset[rows] = self.y, self.offset
@@ -54,7 +54,7 @@ class Iterate:
     local: Expansion
 
     @classmethod
-    def at(cls, design: Design, loss: Loss, coefficients: Floats) -> "Iterate":
+    def at(cls, design: Design, loss: Loss, coefficients: Floats) -> Iterate:
         return cls(coefficients, loss.at(design.matrix @ coefficients + loss.offset))
 
     def objective(self, penalty: Floats) -> float:

@@ -25,7 +25,7 @@ class Marginal:
     def __call__(self, x: Floats) -> Floats:
         return self.evaluate(x, self.coefficients)
 
-    def centred(self, x: Floats) -> "Marginal":
+    def centred(self, x: Floats) -> Marginal:
         """The functions that sum to zero over `x`."""
         columns, constant = self(x).mean(axis=0), self.coefficients[:, :1]
         coefficients = self.coefficients[:, 1:] - constant * (columns[1:] / columns[0])
@@ -33,7 +33,7 @@ class Marginal:
             self, coefficients=coefficients, penalty=self.penalty[1:], has_constant=False
         )
 
-    def orthonormal(self, values: Floats) -> "Marginal":
+    def orthonormal(self, values: Floats) -> Marginal:
         """The same space and penalty, recombined so that the columns of `values` are orthonormal.
 
         The penalised columns then run from smooth to rough.

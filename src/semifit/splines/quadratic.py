@@ -48,7 +48,7 @@ class Quadratic:
     ridge: Floats
     n: int
 
-    def discounted(self, shared: Floats, correlation: float) -> "Quadratic":
+    def discounted(self, shared: Floats, correlation: float) -> Quadratic:
         """Allow for errors that correlate within groups, which would otherwise pass for signal.
 
         `shared` has each group's sum of the weighted rows. The moment X'Wz has variance V in

@@ -27,7 +27,7 @@ class Smoother:
     n_free: int
 
     @classmethod
-    def of(cls, matrix: Floats, scale: Floats, penalty: Floats) -> "Smoother":
+    def of(cls, matrix: Floats, scale: Floats, penalty: Floats) -> Smoother:
         """X is `matrix` with its rows times `scale`, less the columns of infinite `penalty`."""
         kept = np.isfinite(penalty)
         information = gram(matrix, scale**2)[np.ix_(kept, kept)]

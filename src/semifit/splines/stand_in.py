@@ -31,7 +31,7 @@ class Problem:
 
     def settle(
         self, family: Family, log_smoothing: Floats, coefficients: Floats, tolerance: float
-    ) -> "State":
+    ) -> State:
         """Newton's method in the coefficients, until the next step is shorter than `tolerance`."""
         design, loss = self.design, replace(self.loss, family=family)
         penalty = design.scaled_penalty(log_smoothing)
@@ -132,7 +132,7 @@ class State:
         misfit = self._misfit(self.family.shape, self.scale, self.point.minimum)
         return self.criterion.determinants(self.point) + misfit
 
-    def improves_on(self, other: "State") -> bool:
+    def improves_on(self, other: State) -> bool:
         """`other`'s value is inexact by a share of the Newton step that it has yet to take."""
         inexact = 0.1 * other.distance(other.point.coefficients) ** 2
         return self.value <= other.value + inexact + 1e-12 * abs(other.value) + 1e-9
