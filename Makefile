@@ -6,7 +6,8 @@ IN_RENV = micromamba run --prefix $(abspath $(RENV))
 
 VIGNETTES = $(patsubst %.py,build/pages/%.md,$(wildcard vignettes/*.py))
 
-.PHONY: demo test test-r lint vignettes docs bench
+.PHONY: demo test test-r lint vignettes docs bench FORCE
+.PRECIOUS: $(VENV)/.installed-%
 
 demo: $(VENV)/.installed
 	$(BIN)/python vignettes/wage.py
@@ -39,21 +40,20 @@ build/pages/vignettes/%.md: vignettes/%.py $(shell find src -name '*.py') $(VENV
 	$(BIN)/jupytext --quiet --to ipynb --output - $< | PATH=$(abspath $(BIN)):$$PATH $(BIN)/jupyter-nbconvert \
 		--stdin --execute --to markdown --log-level WARN --output-dir $(@D) --output $*
 
-$(VENV)/.installed: pyproject.toml
-	$(PYTHON) -m venv $(VENV)
+# Always checked, so that an environment of another Python is rebuilt.
+$(VENV)/pyvenv.cfg: FORCE
+	@scripts/ensure_venv.sh "$(PYTHON)" "$(VENV)"
+
+$(VENV)/.installed: pyproject.toml $(VENV)/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-$(VENV)/.installed-dev: $(VENV)/.installed
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
-	touch $@
-
-$(VENV)/.installed-docs: $(VENV)/.installed
-	$(BIN)/python -m pip install --quiet --editable ".[docs]"
+$(VENV)/.installed-%: pyproject.toml $(VENV)/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	touch $@
 
 $(RENV)/.installed: environment.yml pyproject.toml
 	@command -v micromamba >/dev/null || { echo "make test-r needs micromamba on the PATH." >&2; exit 1; }
 	micromamba create --yes --quiet --prefix $(abspath $(RENV)) --file environment.yml
-	$(IN_RENV) python -m pip install --quiet --editable . pytest hypothesis
+	$(IN_RENV) python -m pip install --quiet --editable ".[dev]"
 	touch $@

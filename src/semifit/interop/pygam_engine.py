@@ -2,8 +2,11 @@
 
 import contextlib
 import io
+import sys
 import warnings
 from dataclasses import dataclass
+from importlib import import_module
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -52,11 +55,17 @@ class Pygam:
 
 
 def load() -> Pygam:
-    try:
-        import pygam
-    except ImportError:
-        raise SemifitError("This needs pygam. Run `pip install 'semifit[pygam]'`.") from None
-    return Pygam(f"pygam {pygam.__version__}")
+    # On 3.15, pip falls back on releases that are too old to state which Pythons they support.
+    with contextlib.suppress(ImportError):
+        if tuple(map(int, version("pygam").split(".")[:2])) >= (0, 12):
+            return Pygam(f"pygam {import_module('pygam').__version__}")
+    command = "`pip install 'semifit[pygam]'`"
+    if sys.version_info >= (3, 15):
+        raise SemifitError(
+            f"pygam needs Python 3.14, and this is {sys.version.split()[0]}. Run {command} under "
+            "Python 3.14, or use the native engine."
+        )
+    raise SemifitError(f"This needs pygam 0.12 or later. Run {command}.")
 
 
 def _check(term: Term, by: Floats, plain: Floats) -> None:
