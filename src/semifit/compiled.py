@@ -1,35 +1,54 @@
-"""Numba compilation, cached on disk, with a notice when a call has to wait for it."""
+"""Numba compilation, cached on disk where that works, with a notice when a call has to wait."""
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from typing import Any, cast
 
 import numba
-from numba.core import event
+from numba.core.caching import FunctionCache, NullCache
 
 
 def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a loop on first use. It releases the GIL, so threads run it in parallel."""
-    options = {"cache": True, "nogil": True, "error_model": "numpy"}
-    return cast(Function, numba.jit(nopython=True, **options)(function))  # type: ignore[call-overload]
+    dispatcher: Any = numba.jit(nopython=True, nogil=True, error_model="numpy")(function)
+    dispatcher._cache = _OptionalCache(function)
+    return cast(Function, dispatcher)
 
 
-class _Notice(event.Listener):
-    """Numba raises its compile event only when the cache has no entry."""
+class _OptionalCache(NullCache):
+    """Numba's own cache raises if its folder is missing, read-only or full, or a file is damaged.
 
-    shown = False
+    A damaged pickle can raise anything. Here every failure only costs a compilation.
+    """
 
-    def on_start(self, event: Any) -> None:
-        if not self.shown and event.data["dispatcher"].py_func.__module__.startswith("semifit."):
-            self.shown = True
-            print(
-                "semifit: compiling its numerical routines. This takes a few seconds, "
-                "once after each installation.",
-                file=sys.stderr,
-            )
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.disk: Any = NullCache()
+        with suppress(OSError, RuntimeError, ValueError):
+            self.disk = FunctionCache(function)  # type: ignore[no-untyped-call]
 
-    def on_end(self, event: Any) -> None:
-        pass
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            if (found := self.disk.load_overload(sig, target_context)) is not None:
+                return found
+        except Exception:
+            with suppress(OSError):
+                self.disk.flush()
+        _announce(kept=self.disk.cache_path is not None)
+        return None
+
+    def save_overload(self, sig: Any, cres: Any) -> None:
+        with suppress(Exception):
+            self.disk.save_overload(sig, cres)
 
 
-event.register("numba:compile", _Notice())  # type: ignore[no-untyped-call]
+@cache
+def _announce(kept: bool) -> None:
+    when = (
+        "once after each installation"
+        if kept
+        else "in every process until NUMBA_CACHE_DIR names a folder that can be written to"
+    )
+    notice = f"semifit: compiling its numerical routines. This takes a few seconds, {when}."
+    print(notice, file=sys.stderr)

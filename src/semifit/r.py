@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from semifit import interop
+from semifit.aggregation.progress import progress_of
 from semifit.classes.gam import GamFit
 from semifit.classes.spline_class import SplineClass
 from semifit.errors import SemifitError
@@ -113,8 +114,9 @@ def _test(ours: GofResult, progress: bool | None) -> Crosscheck:
     if ours.call.alternative or ours.call.own:
         raise SemifitError("`crosscheck` cannot repeat `compare_models`, or a class of your own.")
     call = replace(ours.call, null=replace(ours.call.null, engine=interop.engine("mgcv")))
-    refitted = run_test(call, -1, progress)
-    theirs = run_test(replace(call, plan=call.plan.with_grf()), 1, progress)
+    with progress_of(progress, tests=2) as shown:
+        refitted = run_test(call, -1, shown)
+        theirs = run_test(replace(call, plan=call.plan.with_grf()), 1, shown)
     results = {"semifit": ours, "mgcv": refitted, "mgcv and grf": theirs}
     table = pd.DataFrame(
         {k: {"statistic": r.statistic, "p-value": r.pvalue} for k, r in results.items()}

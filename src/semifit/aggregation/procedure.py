@@ -11,7 +11,7 @@ from semifit.aggregation.options import rounds, split_count
 from semifit.aggregation.reference import as_aggregators
 from semifit.aggregation.sampling import as_seed, stream
 from semifit.aggregation.subsampling import Subsampled
-from semifit.aggregation.workers import Workers
+from semifit.aggregation.workers import Load, Workers
 from semifit.arrays import Floats
 
 # The first number in the path of the observed splits' random streams.
@@ -33,6 +33,10 @@ class Effort:
         count = split_count(n_splits)
         rule = Rule(null, as_aggregators(aggregate), lazy=n_subsamples is None)
         return cls(count, rounds(n_subsamples, count), rule, as_seed(rng))
+
+    @property
+    def load(self) -> Load:
+        return Load(self.n_splits, self.batches, self.n_splits)
 
 
 def observe(pool: Workers, effort: Effort, per_task: int) -> Floats:

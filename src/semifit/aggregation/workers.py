@@ -1,24 +1,38 @@
-"""Tasks run through joblib, with a progress bar once a call has proved long."""
+"""Tasks run through joblib, and are stopped when their caller gives up."""
 
-from collections.abc import Callable, Iterator, Sequence
+import multiprocessing
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
-from typing import Any
+from threading import Condition, Event
+from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
-from tqdm import tqdm
 
+from semifit.aggregation.progress import Progress, progress_of
 from semifit.arrays import Floats
 from semifit.errors import SemifitError
-from semifit.threads import one_blas_thread
+from semifit.threads import ABANDONED, Shared, one_blas_thread, stop_if_abandoned
 
 type Place = tuple[int, int]
-_SECONDS_BEFORE_BAR = 3.0
 _BATCHES_PER_WORKER, _MOST_TOGETHER = 24, 16
+_SECONDS_TO_STOP = 0.7
+
+
+class Load(NamedTuple):
+    """A test's splits of the data, its batches of replicates, and the splits of each replicate."""
+
+    splits: int
+    batches: Sequence[int]
+    replicate_splits: int
+
+    @property
+    def most(self) -> int:
+        return self.splits + (self.splits > 1) * sum(self.batches) * self.replicate_splits
 
 
 @dataclass(frozen=True)
@@ -29,22 +43,35 @@ class Workers:
     fetch: Callable[[], Any]
     parallel: Callable[..., Any]
     count: int
-    bar: Any
+    run: Callable[..., Any]
+    load: Load
+    progress: Progress
 
     def map[Result](
-        self, function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]]
+        self, function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]], splits: int = 0
     ) -> list[Result]:
-        """`function(shared, *task)` for each task, in order. The tasks count equally on the bar."""
+        """`function(shared, *task)` for each task, in order.
+
+        On the bar they stand for that many `splits`, or by default for those of the data.
+        """
+        steps = np.diff(np.arange(len(tasks) + 1) * (splits or self.load.splits) // len(tasks))
         if len(tasks) == 1:
-            return [function(self.shared, *tasks[0])]
-        self.bar.total = self.bar.n + len(tasks)
+            outputs: Any = [function(self.shared, *tasks[0])]
+        else:
+            # Handing out a task holds the GIL, and joblib batches for threads only if told to.
+            together = min(len(tasks) // (_BATCHES_PER_WORKER * self.count), _MOST_TOGETHER)
+            parallel = self.parallel(batch_size=together if together > 1 else "auto")
+            outputs = parallel(delayed(self.run)(function, self.fetch, task) for task in tasks)
         results = []
-        # Handing out a task holds the GIL, and joblib does not batch for threads unless told to.
-        together = min(len(tasks) // (_BATCHES_PER_WORKER * self.count), _MOST_TOGETHER)
-        parallel = self.parallel(batch_size=together if together > 1 else "auto")
-        for result in parallel(delayed(_run)(function, self.fetch, task) for task in tasks):
-            results.append(result)
-            self.bar.update()
+        try:
+            for result, step in zip(outputs, steps.tolist(), strict=True):
+                results.append(result)
+                self.progress.advance(step)
+        except BaseException as error:
+            # joblib cancels its tasks only on an error that passes through it.
+            if isinstance(outputs, Generator):
+                outputs.throw(error)
+            raise
         return results
 
     def replicates(
@@ -57,7 +84,8 @@ class Workers:
         """
         for batch, total in enumerate(batches):
             blocks = [(min(most, total - i), (batch, i)) for i in range(0, total, most)]
-            done = self.map(function, [(*block, j) for block in blocks for j in range(parts)])
+            tasks = [(*block, j) for block in blocks for j in range(parts)]
+            done = self.map(function, tasks, total * self.load.replicate_splits)
             yield np.vstack([np.hstack(done[i : i + parts]) for i in range(0, len(done), parts)])
 
     def carrying(self, shared: Any) -> Workers:
@@ -75,16 +103,58 @@ class _Carried:
         return self.shared
 
 
-def _run[Result](
-    function: Callable[..., Result], fetch: Callable[[], Any], task: tuple[Any, ...]
-) -> Result:
+def _run(function: Callable[..., Any], fetch: Callable[[], Any], task: tuple[Any, ...]) -> Any:
     with one_blas_thread():
         return function(fetch(), *task)
 
 
+class _Supervisor:
+    """Runs tasks in this process, and sees them stop. joblib can kill only other processes."""
+
+    def __init__(self) -> None:
+        self.abandoned, self.changed = Event(), Condition()
+        self.running: set[object] = set()
+
+    def __call__(self, *arguments: Any) -> Any:
+        task = object()
+        try:
+            self.running.add(task)
+            with ABANDONED.set(self.abandoned):
+                stop_if_abandoned()
+                return _run(*arguments)
+        finally:
+            with self.changed:
+                self.running.discard(task)
+                self.changed.notify()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial, (_run,)
+
+    def stop(self) -> None:
+        self.abandoned.set()
+        with self.changed:
+            self.changed.wait_for(lambda: not self.running, _SECONDS_TO_STOP)
+
+
+@Shared
+@contextmanager
+def _start_method_left_open() -> Iterator[None]:
+    """Any pool, even of threads, fixes it, and the user's `set_start_method` would then fail."""
+    chosen = multiprocessing.get_start_method(allow_none=True)
+    try:
+        yield
+    finally:
+        if chosen is None:
+            multiprocessing.set_start_method(None, force=True)
+
+
 @contextmanager
 def workers(
-    shared: Any, n_jobs: int | None, progress: bool | None, prefer: str = "threads"
+    shared: Any,
+    n_jobs: int | None,
+    progress: Progress | bool | None,
+    load: Load,
+    prefer: str = "threads",
 ) -> Iterator[Workers]:
     """Threads or processes as preferred, unless `joblib.parallel_config` names a backend."""
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
@@ -94,6 +164,7 @@ def workers(
     np.empty(2**25 - 2**16, np.uint8)
     with ExitStack() as stack:
         stack.enter_context(one_blas_thread())
+        stack.enter_context(_start_method_left_open())
         fetch: Callable[[], Any] = _Carried(shared)
         backend = get_active_backend(prefer=prefer)[0]
         client = getattr(backend, "client", None)
@@ -104,6 +175,7 @@ def workers(
         returned = "generator" if backend.supports_return_generator else "list"
         parallel = partial(Parallel, n_jobs, prefer=prefer, return_as=returned)
         count = max(effective_n_jobs(n_jobs), 1)
-        delay = 0 if progress else _SECONDS_BEFORE_BAR
-        bar = tqdm(desc="semifit", unit="task", leave=False, delay=delay, disable=progress is False)
-        yield Workers(shared, fetch, parallel, count, stack.enter_context(bar))
+        shown, supervisor = stack.enter_context(progress_of(progress)), _Supervisor()
+        shown.start_test(load.most)
+        stack.callback(supervisor.stop)
+        yield Workers(shared, fetch, parallel, count, supervisor, load, shown)

@@ -76,7 +76,8 @@ def gof_test(
     n_jobs : int, default -1
         The number of joblib workers; -1 is one for each core.
     progress : bool, optional
-        Whether to show a progress bar. By default it appears after three seconds.
+        Whether to show a progress bar. By default it appears after three seconds, in a terminal
+        or a notebook.
 
     Returns
     -------

@@ -6,8 +6,9 @@ import numpy as np
 
 from semifit.aggregation.engine import Verdict, aggregate, alone
 from semifit.aggregation.options import share_of, subsample_size
+from semifit.aggregation.progress import Progress
 from semifit.aggregation.subsampling import calibrate, subsampled
-from semifit.aggregation.workers import Workers, workers
+from semifit.aggregation.workers import Load, Workers, workers
 from semifit.arrays import Floats
 from semifit.classes.covariates import hunted_covariates
 from semifit.classes.growth import starting_space
@@ -27,12 +28,13 @@ from semifit.gof.working import hunting_task, standardise
 from semifit.threads import one_blas_thread
 
 
-def run_test(call: Call, n_jobs: int | None, progress: bool | None) -> GofResult:
+def run_test(call: Call, n_jobs: int | None, progress: Progress | bool | None) -> GofResult:
     plan = call.plan
     with one_blas_thread():
         hypothesis, splitter, explanation = _prepare(call)
+    load = Load(plan.n_splits, plan.batches, plan.replicate_splits)
     # R runs only on the thread that started it.
-    with workers(splitter, 1 if plan.in_r else n_jobs, progress) as pool:
+    with workers(splitter, 1 if plan.in_r else n_jobs, progress, load) as pool:
         if plan.n_splits == 1:
             shown = [next(splitter.outcomes(0))]
             observed, correlations = shown[0].statistics[None], shown[0].correlations

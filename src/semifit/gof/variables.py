@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from semifit.aggregation.progress import progress_of
 from semifit.errors import SemifitError, VacuousError, warn
 from semifit.gof.hypothesis import Wording, subject
 from semifit.gof.naming import Named
@@ -80,12 +81,13 @@ def variable_test(
     plan = replace(plan, batches=plan.batches + plan.batches[-1:] * -(-more // plan.batches[-1]))
     columns = ["statistic", "pvalue", "pvalue_holm", "explained"]
     table = pd.DataFrame(np.nan, pd.Index(names, name="variable"), columns)
-    for name in names:
-        try:
-            result = run_test(_call(named, [name], plan), n_jobs, progress)
-        except VacuousError:
-            continue
-        table.loc[name] = result.statistic, result.pvalue, np.nan, result.explained
+    with progress_of(progress, len(names)) as shown:
+        for name in names:
+            try:
+                result = run_test(_call(named, [name], plan), n_jobs, shown)
+            except VacuousError:
+                continue
+            table.loc[name] = result.statistic, result.pvalue, np.nan, result.explained
     if untested := table.index[table.pvalue.isna()].tolist():
         message = f"Not tested, as constant or determined by the others: {listed(untested)}."
         warn(message)

@@ -114,7 +114,7 @@ def mean_test(
         size = min(round(_FLIPPED_UNITS * concentration(lengths)[0]), len(x))
     else:
         size = options.subsample_size(subsample_size, splits.units, 4, whole=method == "multiplier")
-    with workers(splits, n_jobs, progress) as pool:
+    with workers(splits, n_jobs, progress, effort.load) as pool:
         observed = observe(pool, effort, per_task=max(4 * _TASK_ENTRIES // len(x), 1))
         if method == "multiplier":
             most = int(np.clip(_TASK_ENTRIES // (size * effort.n_splits), 1, 16))

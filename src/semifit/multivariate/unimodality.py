@@ -99,7 +99,8 @@ def unimodality_test(
     per_task = int(np.clip(_TASK_ENTRIES // len(x), 1, 50))
     # A worker process that started its own would wait for them to idle out before it could exit.
     long = effort.n_splits * effort.batches[0] * size > _WORTH_PROCESSES and not parent_process()
-    with workers(hunts, n_jobs, progress, "processes" if long else "threads") as pool:
+    prefer = "processes" if long else "threads"
+    with workers(hunts, n_jobs, progress, effort.load, prefer) as pool:
         observed = observe(pool, effort, per_task)
         batches = subsampled(pool, size, effort.n_splits, effort.batches, effort.seed)
         verdict = calibrate(observed, batches, effort.rule, effort.seed)

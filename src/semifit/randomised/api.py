@@ -69,7 +69,8 @@ def multisplit(
     n_jobs : int, optional
         The number of worker processes. The default is one, or what `joblib.parallel_config` says.
     progress : bool, optional
-        Whether to show a progress bar. By default it appears after three seconds.
+        Whether to show a progress bar. By default it appears after three seconds, in a terminal
+        or a notebook.
 
     Returns
     -------
@@ -106,7 +107,7 @@ def multisplit(
         )
     size = options.subsample_size(subsample_size, units, 2, options.share_of(units, 3))
     shared = Statistic(statistic, data, units, effort.rule.null)
-    with workers(shared, n_jobs, progress, prefer="processes") as pool:
+    with workers(shared, n_jobs, progress, effort.load, prefer="processes") as pool:
         observed = observe(pool, effort, _SPLITS_PER_TASK)
         missing = [shared.check_missing(observed, f"all {n:,} rows")]
         batches = subsampled(pool, size, effort.n_splits, effort.batches, effort.seed)
