@@ -13,7 +13,7 @@ from semifit.errors import SemifitError
 from semifit.formula.family import as_family
 from semifit.formula.frame import ModelFrame, Source, model_frame
 from semifit.formula.table import Table
-from semifit.learners.regressor import weight_keyword
+from semifit.learners.estimators import check_regressor
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def read_model(model: Any, data: Any, engine: str | None, **options: Any) -> Sta
     """`options` are the family, weights, offset, knots and learner, or None if not given."""
     options = {name: copy(value) for name, value in options.items() if value is not None}
     if "learner" in options:
-        weight_keyword(options["learner"], "learner")
+        check_regressor(options["learner"], "learner")
     if isinstance(model, str):
         family = as_family(options.pop("family", None))
         return Stated(Source(model, Table(data), family, **options), interop.engine(engine))

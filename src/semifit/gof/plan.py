@@ -15,8 +15,9 @@ from semifit.gof.hypothesis import Wording
 from semifit.gof.own_class import OwnClass
 from semifit.interop.grf import Grf
 from semifit.learners.dictionary import Dictionary
+from semifit.learners.estimators import check_regressor
 from semifit.learners.portfolio import Portfolio
-from semifit.learners.regressor import Regressor, weight_keyword
+from semifit.learners.regressor import Regressor
 from semifit.learners.task import Hunter, Task
 
 # Averaging over splits lets each forest be small.
@@ -102,7 +103,7 @@ def make_plan(
     budget = _REGRESSOR if slow else _BUILT_IN
     if hunter is not None:
         if not (isinstance(hunter, str) and hunter == "grf"):
-            weight_keyword(hunter, "hunter")  # refuses an unusable hunter before any fitting
+            check_regressor(hunter, "hunter")  # refuses an unusable hunter before any fitting
         budget = _REGRESSOR
     n_splits = split_count(budget.n_splits if n_splits is None else n_splits)
     aggregators = as_aggregators(aggregate)

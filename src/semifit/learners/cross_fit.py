@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from semifit.arrays import Floats, Ints
-from semifit.learners.regressor import fit_and_predict
+from semifit.learners.estimators import fit_and_predict
 from semifit.splines.marginal import Marginal
 
 _FOLDS = 5
