@@ -154,9 +154,30 @@ def test_a_few_nans_are_counted_and_left_out():
     pyplot.close("all")
 
 
-def test_a_pvalue_passed_as_a_normal_statistic_is_warned_of():
-    with pytest.warns(sf.SemifitWarning, match='null="uniform"'):
-        sf.multisplit(lambda x, rng: rng.random(), X, **QUICK)
+@pytest.mark.parametrize("n_splits", [1, 50])
+@pytest.mark.parametrize(
+    "pvalue",
+    [
+        lambda x, rng: stats.norm.sf(projected_mean(x, rng)),
+        lambda x, rng: stats.norm.sf(projected_mean(x + 100, rng)),
+        lambda x, rng: stats.norm.sf(projected_mean(x[np.arange(len(X))], rng)),
+    ],
+    ids=["usual", "underflows", "needs all rows"],
+)
+def test_a_pvalue_passed_as_a_normal_statistic_is_refused_early(pvalue, n_splits):
+    calls = []
+    with pytest.raises(sf.SemifitError, match='null="uniform"'):
+        sf.multisplit(lambda x, rng: calls.append(1) or pvalue(x, rng), X, n_splits=n_splits, rng=0)
+    assert len(calls) < 120
+
+
+@pytest.mark.parametrize("n_splits", [1, 5])
+def test_a_z_score_that_is_a_half_in_every_split_is_not_refused(n_splits):
+    x = X[:, 0] - X[:, 0].mean() + 0.5 / np.sqrt(len(X))
+    for seed in range(20):
+        options = {"n_splits": n_splits, "n_subsamples": 20, "rng": seed}
+        result = sf.multisplit(lambda x, rng: x.mean() * np.sqrt(len(x)), x, **options)
+        assert result.statistic == pytest.approx(0.5)
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,9 @@
 """Data on which the test would mean nothing, or not what the user thinks."""
 
-import numpy as np
-
-from semifit.arrays import Floats, Ints, number_rows
 from semifit.classes.growth import OpenFit
 from semifit.classes.space import Space
-from semifit.errors import DataError, counted, warn
+from semifit.copies import warn_of_copies
+from semifit.errors import DataError, counted
 from semifit.formula.frame import ModelFrame
 from semifit.learners.task import Covariates
 
@@ -43,33 +41,6 @@ def check_residuals(fit: OpenFit) -> None:
 
 
 def warn_of_repeats(frame: ModelFrame, covariates: Covariates) -> None:
-    """Warn when rows repeat far more often than they would with the responses shuffled."""
-    y = frame.response.y
-    if frame.groups is not None:
-        return
-    cells = number_rows([*covariates.values, frame.offset], frame.n)
-    if cells.max() > 0.9 * frame.n:
-        return
-    shuffled = np.random.default_rng(0).permutation(y)
-    distinct, expected = (number_rows([cells, each], frame.n).max() + 1 for each in (y, shuffled))
-    if expected - distinct > max(10, 0.05 * expected) and _unlike_rounding(cells, y):
-        warn(
-            f"{frame.n - distinct:,} of the {frame.n:,} rows repeat another row exactly. The test "
-            "takes rows to be independent, so copies make it reject too often. Drop them, or "
-            "mark them with `groups=`."
-        )
-
-
-def _unlike_rounding(cells: Ints, y: Floats) -> bool:
-    """Whether ties in y among rows with equal covariates are more than a strong effect explains.
-
-    Either such rows never differ, or they tie far more often than they hold adjacent values.
-    """
-    values, level, frequency = np.unique(y, return_inverse=True, return_counts=True)
-    keys, copies = np.unique(cells * (len(values) + 1) + level, return_counts=True)
-    shared = np.bincount(cells) > 1
-    if np.mean(np.bincount(keys // (len(values) + 1))[shared] == 1) > 0.98:
-        return True
-    rare = frequency[keys % (len(values) + 1)] < 0.05 * len(y)
-    adjacent = (np.diff(keys) == 1) @ (copies[1:] * copies[:-1])
-    return bool((copies * (copies - 1)) @ rare > 4 * adjacent + 20)
+    if frame.groups is None:
+        cure = "Drop them, or mark them with `groups=`."
+        warn_of_copies([frame.response.y], cure, given=[*covariates.values, frame.offset])

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from semifit.arrays import Bools, Floats
-from semifit.errors import DataError, counted, warn
+from semifit.errors import DataError, counted
 from semifit.formula.table import NUMERIC_KINDS, to_pandas
 
 
@@ -56,15 +56,3 @@ def _numbers(column: pd.Series, name: str) -> Floats:
 def constant_columns(values: Floats) -> Bools:
     """Those that vary by no more than floating-point arithmetic explains."""
     return np.asarray(np.ptp(values, axis=0) <= 8 * np.spacing(np.abs(values[0])))
-
-
-def warn_of_copies(values: Floats, cure: str) -> None:
-    """Rows that tie in one column and then in all are copies, and not coincidences of rounding."""
-    n = len(values)
-    if values.shape[1] < 2 or (count := len(np.unique(values[:, 0]))) > 0.9 * n or count < 10:
-        return
-    if len(np.unique(values[:, -1])) == count == len(np.unique(values, axis=0)):
-        warn(
-            f"{n - count:,} of the {n:,} rows repeat another row exactly. The test takes rows to "
-            f"be independent, so copies make it reject too often. {cure}"
-        )

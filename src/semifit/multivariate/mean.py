@@ -15,11 +15,12 @@ from semifit.aggregation.sampling import Units, stream, two_halves
 from semifit.aggregation.subsampling import calibrate, subsampled
 from semifit.aggregation.workers import Place, workers
 from semifit.arrays import Floats, Ints, concentration
+from semifit.copies import warn_of_copies
 from semifit.errors import DataError
 from semifit.formula.table import Table, to_pandas
 from semifit.groups import group_sums
 from semifit.multivariate.inner_products import InnerProducts, unit_scaled
-from semifit.multivariate.matrix import constant_columns, read_matrix, warn_of_copies
+from semifit.multivariate.matrix import constant_columns, read_matrix
 from semifit.multivariate.results import MeanResult
 from semifit.threads import one_blas_thread
 
@@ -104,7 +105,7 @@ def mean_test(
             "be tested. Drop it."
         )
     if groups is None:
-        warn_of_copies(values, "Drop them, or mark them with `groups=`.")
+        warn_of_copies(list(values.T), "Drop them, or mark them with `groups=`.")
     difference = pd.Series(x.mean(axis=0), names)
     x = x if groups is None else _by_group(x, groups)
     with one_blas_thread():

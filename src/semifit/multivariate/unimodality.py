@@ -13,10 +13,11 @@ from semifit.aggregation.result import frozen, shared_fields
 from semifit.aggregation.sampling import Units, stream
 from semifit.aggregation.subsampling import calibrate, subsampled
 from semifit.aggregation.workers import workers
+from semifit.copies import warn_of_copies
 from semifit.errors import DataError
 from semifit.multivariate import dip
 from semifit.multivariate.dip_hunts import DipHunts
-from semifit.multivariate.matrix import constant_columns, read_matrix, warn_of_copies
+from semifit.multivariate.matrix import constant_columns, read_matrix
 from semifit.multivariate.results import UnimodalityResult, largest_first
 from semifit.multivariate.rounding import unround
 from semifit.threads import one_blas_thread
@@ -88,7 +89,7 @@ def unimodality_test(
         raise DataError(
             f"Every column of `X`, such as `{names[0]}`, is constant: there is nothing to test."
         )
-    warn_of_copies(values, "Drop them.")
+    warn_of_copies(list(values.T), "Drop them.")
     units = Units(np.arange(len(values)))
     size = options.subsample_size(subsample_size, units, _LEAST_SUBSAMPLE)
     with one_blas_thread():

@@ -18,6 +18,7 @@ from semifit.gof.run import run_test
 from semifit.models import read_model
 from semifit.randomised.result import MultisplitResult
 from semifit.randomised.statistic import Statistic, count_rows
+from semifit.streams import stream
 
 _LEAST_UNITS = 20
 _SPLITS_PER_TASK = 5
@@ -110,6 +111,7 @@ def multisplit(
     with workers(shared, n_jobs, progress, effort.load, prefer="processes") as pool:
         observed = observe(pool, effort, _SPLITS_PER_TASK)
         missing = [shared.check_missing(observed, f"all {n:,} rows")]
+        shared.check_not_a_pvalue(observed, size, stream(effort.seed, "probes"))
         batches = subsampled(pool, size, effort.n_splits, effort.batches, effort.seed)
         verdict = calibrate(
             observed, shared.watched(batches, size, missing), effort.rule, effort.seed

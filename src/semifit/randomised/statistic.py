@@ -1,6 +1,7 @@
 """A user's statistic on rows of their data, with its failures named."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from functools import partial
@@ -14,12 +15,14 @@ from scipy import sparse
 from semifit.aggregation.nulls import Null
 from semifit.aggregation.sampling import Units
 from semifit.arrays import Floats, Ints
-from semifit.errors import DataError, SemifitError, warn
+from semifit.errors import DataError, SemifitError
 
 # With more than this share of NaN, the rest no longer stand for all splits.
 _MOST_MISSING = 0.1
 # A normal statistic of infinite size counts as this, where its p-value underflows.
 _LARGEST = 40.0
+# On a resample, a z-score lies from 0 to 1 at most about half the time.
+_PROBES = 60
 
 
 def count_rows(data: Any) -> int:
@@ -63,6 +66,10 @@ def _fresh(part: Any) -> Any:
     return part.copy() if hasattr(part, "copy") else copy(part)
 
 
+def _outside_unit(values: Floats) -> Floats:
+    return values[np.abs(values - 0.5) > 0.5 + 1e-9]
+
+
 @dataclass(frozen=True)
 class Statistic:
     function: Callable[[Any, np.random.Generator], Any]
@@ -88,7 +95,7 @@ class Statistic:
                 f"{error}.{advice}"
             ) from error
         values = np.array([self._number(result) for result in results])[:, None]
-        if self.null.uniform and (outside := values[np.abs(values - 0.5) > 0.5 + 1e-9]).size:
+        if self.null.uniform and (outside := _outside_unit(values)).size:
             raise SemifitError(
                 f"The statistic `{self.name}` returned {outside[0]:g} on {where}, which is not a "
                 'p-value. For a z-score, pass `null="normal"`.'
@@ -117,14 +124,28 @@ class Statistic:
             )
         return missing
 
+    def check_not_a_pvalue(self, observed: Floats, size: int, rng: np.random.Generator) -> None:
+        """Splits of one data set may all give a z-score from 0 to 1, but other rows soon do not."""
+        if self.null.uniform or _outside_unit(observed).size:
+            return
+        n = len(self.units.codes)
+        # A statistic that cannot run on fewer rows gets as many, drawn with replacement.
+        for draw in (lambda: self.units.subsamples(size, 1, rng)[0], lambda: rng.integers(0, n, n)):
+            inside = 0
+            with suppress(SemifitError):
+                for _ in range(_PROBES):
+                    if _outside_unit(value := self.on_subsample(draw(), 1, rng)).size:
+                        return
+                    inside += not np.isnan(value).all()
+            if inside > _PROBES / 2:
+                raise SemifitError(
+                    f"The statistic `{self.name}` lay from 0 to 1 on the data and on {inside} "
+                    'resamples, so it is not N(0, 1). If it is a p-value, pass `null="uniform"`.'
+                )
+
     def watched(self, batches: Iterator[Floats], size: int, missing: list[int]) -> Iterator[Floats]:
         """The batches, checked. Each one's count of NaN is added to `missing`."""
         unit = "groups" if self.units.grouped else "rows"
         for batch in batches:
             missing.append(self.check_missing(batch, f"subsamples of {size:,} {unit}"))
-            if not self.null.uniform and np.nanmin(batch) >= 0 and 0 < np.nanmax(batch) <= 1:
-                warn(
-                    f"The statistic `{self.name}` always lay from 0 to 1, so it is not N(0, 1). "
-                    'If it is a p-value, pass `null="uniform"`.'
-                )
             yield batch
