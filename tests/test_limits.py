@@ -18,7 +18,18 @@ data["g"] = "level " + data.g
 forty = " + ".join(data.columns[1:41])
 every = " + ".join(data.columns[1:601])
 sf.gof_test("y ~ x1", data.head(50), n_splits=1)
+row = np.arange(10**6)
+long = pd.DataFrame({"y": np.sin(row), "x": np.cos(row), "z": row, "a": row % 25, "b": row % 23})
+long["g"], long["h"] = pd.Categorical(row % 500), pd.Categorical(row % 100)
+WIDE = [
+    *("g", "factor(a) * factor(b)", "s(x, by=h)", "s(g, bs='re')", "ml(x, g)", "te(x, z, k=25)"),
+    *("s(x, k=500)", "poly(x, 500, raw=TRUE)", "ns(x, 500)", "bs(x, 500)", "cut(x, 500)"),
+    *("h + s(x, k=150) + s(z, k=150)", "h:poly(x, 5)"),
+]
 calls = [
+    *(lambda right=right: sf.gam(f"y ~ {right}", long) for right in WIDE),
+    lambda: sf.gof_test("y ~ x + g", long),
+    lambda: sf.variable_test("y ~ x + g", long, "x"),
     lambda: sf.gam(f"y ~ ({forty})^40", data),
     lambda: sf.gam("y ~ " + "x1 + " * 9000 + "x2", data),
     lambda: sf.gam("y ~ " + "(" * 500 + "x1" + ")" * 500, data),

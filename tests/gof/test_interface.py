@@ -107,7 +107,7 @@ def test_the_summary_says_what_was_tested(data):
         "the logit of the probability that sick is yes",
         "any smooth function of x",
         "a spline of dimension 4 in y",
-        "195 used; 3 dropped for missing values; 2 dropped for zero weight",
+        "195 used; 3 dropped for missing values in x; 2 dropped for zero weight",
         "Aliased twice",
         "of 6 hunts",
         f"{result.pvalue:.2g}",

@@ -1,13 +1,10 @@
 # R's own answers for one row of cases.txt, from the formula's text. `shown` limits the rows.
 suppressPackageStartupMessages({library(mgcv); library(splines)})
+icuSetCollate(locale = "en_US")
 
 oracle <- function(case, folder, shown = Inf) {
   data <- read.csv(file.path(folder, paste0(case$data, ".csv")), stringsAsFactors = TRUE)
   if (!is.null(data$Chick)) data$Chick <- factor(data$Chick)
-  for (name in names(Filter(is.factor, data))) {
-    sorted <- levels(data[[name]])
-    if (name != "Chick") data[[name]] <- factor(data[[name]], sorted[order(tolower(sorted), method = "radix")])
-  }
   fitter <- if (case$method == "glm") {
     "glm(%s, %s, data, control = list(epsilon = 1e-16, maxit = 500), %s)"
   } else {

@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from semifit import limits
 from semifit.arrays import Floats
 from semifit.classes.patterns import leaves_pattern
 from semifit.classes.space import Space, build_space
 from semifit.classes.terms import Term, build_term, build_terms, written_size
 from semifit.families.expansion import Expansion
 from semifit.formula.frame import ModelFrame
+from semifit.formula.sizes import most_columns
 from semifit.formula.smooths import Margin, Smooth
 from semifit.splines.irls import Loss, minimise
 from semifit.splines.quadratic import Solution
@@ -118,7 +118,7 @@ def _room(fit: OpenFit) -> float:
     """How many columns may be added. Repeated rows count once, so they are not interpolated."""
     space = fit.space
     distinct = len(np.unique(fit.local.residual.astype(np.float32)))
-    spare = limits.COLUMNS - space.design.matrix.shape[1] - len(space.names)
+    spare = most_columns(space.frame.n) - space.design.matrix.shape[1] - len(space.names)
     return min(float(spare), 0.6 * distinct - float(fit.solution.edf.sum()))
 
 

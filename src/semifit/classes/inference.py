@@ -1,5 +1,6 @@
 """What follows from a fit: its dispersion, standard errors, predictions and intervals."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -97,10 +98,11 @@ class Inference(Projection):
     def predict(self, newdata: Any = None, offset: Any = None, *, link: bool = False) -> Floats:
         """The means on a frame's rows, with NaN where a covariate is missing.
 
+        They are also NaN, with a warning, where the rows that were fitted do not determine them.
         Offsets are read from `newdata`. If the class got its offset as an array, pass `offset`.
         `link` gives the linear predictor. Without `newdata`, the rows are those fitted.
         """
-        predictor = self._predictor(newdata, offset)[1]
+        predictor = self._predictor(newdata, offset)[0]
         return predictor if link else self.family.mean(predictor)
 
     def conf_int(
@@ -114,8 +116,8 @@ class Inference(Projection):
         if newdata is None:
             centres = pd.DataFrame({"lower": self.params, "upper": self.params})
             return centres + np.outer(self.bse, width)
-        matrix, predictor = self._predictor(newdata, offset)
-        ends = predictor[:, None] + np.outer(self._errors(matrix), width)
+        predictor, errors = self._predictor(newdata, offset, self._errors)
+        ends = predictor[:, None] + np.outer(errors, width)
         return ends if link else self.family.interval(predictor, ends)
 
     @cached_property
@@ -140,17 +142,19 @@ class Inference(Projection):
         variances = np.einsum("ij,ij->i", rows @ self.covariance, rows)
         return np.asarray(np.sqrt(np.maximum(variances, 0)))
 
-    def _predictor(self, newdata: Any, offset: Any) -> tuple[Floats, Floats]:
-        """The design on new rows, and the linear predictor there."""
+    def _predictor(
+        self, newdata: Any, offset: Any, errors: Callable[[Floats], Floats] | None = None
+    ) -> tuple[Floats, Floats]:
+        """The linear predictor on new rows, and its `errors` there."""
         if newdata is None:
             if offset is not None:
                 raise DataError("`offset` goes with `newdata`.")
-            return self.space.design.matrix, self._local.predictor.copy()
-        matrix, predictor = self._columns(newdata, with_offset=True)
+            return self._local.predictor.copy(), np.empty(0)
+        predictor, spreads = self._on(newdata, with_offset=True, errors=errors)
         if offset is None and not isinstance(offset := self.space.frame.source.offset, str | None):
             raise DataError("The offset was given as an array, so `predict` needs `offset=`.")
         if offset is not None:
             predictor = predictor + as_numbers(
                 Table(newdata).argument(offset, "offset")[0], "offset"
             )
-        return matrix, predictor + matrix @ self.solution.coefficients
+        return predictor, spreads

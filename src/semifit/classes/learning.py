@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from semifit import limits
 from semifit.arrays import Floats
 from semifit.classes.growth import OpenFit, refit
 from semifit.classes.space import Space, build_space
 from semifit.classes.terms import LearnedTerm
 from semifit.families.expansion import Expansion
 from semifit.formula.frame import ModelFrame
+from semifit.formula.sizes import most_columns
 from semifit.groups import Whitener, within_correlation
 from semifit.learners.boxes import learn_boxes
 from semifit.learners.cross_fit import cross_fitted
@@ -63,7 +63,7 @@ def extended(fit: OpenFit, place: int, parts: Parts) -> OpenFit:
     term = terms[place]
     assert isinstance(term, LearnedTerm)
     added = sum(columns.shape[1] for _, columns in parts)
-    if len(space.names) + space.design.matrix.shape[1] + added > limits.COLUMNS:
+    if len(space.names) + space.design.matrix.shape[1] + added > most_columns(space.frame.n):
         return fit
     terms[place] = term.plus(parts)
     end = next(curve.smoothing.stop for curve in space.curves if curve.term is term)

@@ -6,11 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from semifit.arrays import Floats, Ints, row_blocks
+from semifit.arrays import Bools, Floats, Ints, row_blocks
+from semifit.classes.aliasing import Aliasing
 from semifit.classes.terms import Term
-from semifit.formula.columns import check_width
+from semifit.formula.columns import Parametric
 from semifit.formula.evaluate import Evaluator
 from semifit.formula.frame import ModelFrame
+from semifit.formula.sizes import check_width
 from semifit.splines.design import Design, orthonormalise
 
 # Terms, each with some rows, and its columns and multipliers there.
@@ -45,6 +47,7 @@ class Space:
     rotation: Floats
     penalties: Floats
     head_start: Floats
+    aliasing: Aliasing
 
     @property
     def aliased(self) -> tuple[str, ...]:
@@ -52,8 +55,8 @@ class Space:
 
     @cached_property
     def design(self) -> Design:
-        matrix = self._columns(self.frame.evaluator, _on_training_rows(self.terms))
-        return Design(matrix, self.penalties, self.head_start)
+        matrix = self._named(self.frame.evaluator, _on_training_rows(self.terms))
+        return Design(self._turned(matrix), self.penalties, self.head_start)
 
     def release(self) -> None:
         """Free the design, which takes most of a test's memory. It is made again if wanted."""
@@ -61,14 +64,21 @@ class Space:
 
     def matrix(self, evaluator: Evaluator) -> Floats:
         """The design's columns on new rows."""
+        return self.on(evaluator)[0]
+
+    def on(self, evaluator: Evaluator) -> tuple[Floats, Bools]:
+        """Those columns, and for each row the `aliased` ones that leave its value undetermined."""
         values = ((term, *term.smooth.values(evaluator)) for term in self.terms)
         pieces = ((term, slice(None), term.at(x), by) for term, x, by in values)
-        return self._columns(evaluator, pieces)
+        matrix = self._named(evaluator, pieces)
+        broken = self.aliasing.broken(matrix)
+        return self._turned(matrix), broken
 
-    def _columns(self, evaluator: Evaluator, pieces: Pieces) -> Floats:
-        parametric, named = self.frame.parametric.matrix(evaluator), len(self.names)
-        matrix = _laid_out(parametric, pieces, self.curves, named)
-        return _rotated(matrix, named, self.kept, self.rotation)
+    def _named(self, evaluator: Evaluator, pieces: Pieces) -> Floats:
+        return _laid_out(self.frame.parametric, evaluator, pieces, self.curves, len(self.names))
+
+    def _turned(self, matrix: Floats) -> Floats:
+        return _rotated(matrix, len(self.names), self.kept, self.rotation)
 
     def loadings(self, free: slice, penalised: slice = slice(0)) -> Floats:
         """Takes the design's coefficients to those of some named and some penalised columns."""
@@ -86,7 +96,7 @@ def build_space(frame: ModelFrame, terms: Sequence[Term], rows: Ints | None = No
     in the smooth with more variables gives the fit that mgcv's side constraints give.
     """
     names = frame.parametric.names
-    check_width(len(names) + sum(t.width * t.by.shape[1] for t in terms), "The model")
+    check_width(len(names) + sum(t.width * t.by.shape[1] for t in terms), frame.n, "The model")
     first_free = {}
     for term in sorted(terms, key=lambda term: term.x.shape[1]):
         first_free[id(term)] = len(names)
@@ -106,11 +116,12 @@ def build_space(frame: ModelFrame, terms: Sequence[Term], rows: Ints | None = No
         head_start[curve.smoothing] = 2 * (
             smooth.function == "s" and smooth.margins[0].basis == "tp"
         )
-    parametric = frame.parametric.matrix(frame.evaluator)
-    matrix = _laid_out(parametric, _on_training_rows(terms), curves, len(names))
-    kept, rotation = orthonormalise(matrix[slice(None) if rows is None else rows, : len(names)])
+    pieces = _on_training_rows(terms)
+    matrix = _laid_out(frame.parametric, frame.evaluator, pieces, curves, len(names))
+    fitted = matrix[slice(None) if rows is None else rows, : len(names)]
+    kept, rotation = orthonormalise(fitted)
     layout = (tuple(terms), tuple(curves), tuple(names), kept, rotation)
-    space = Space(frame, *layout, penalties, head_start)
+    space = Space(frame, *layout, penalties, head_start, Aliasing.of(fitted, kept, rotation))
     matrix = _rotated(matrix, len(names), kept, rotation)
     vars(space)["design"] = Design(matrix, penalties, head_start)
     return space
@@ -131,11 +142,16 @@ def _on_training_rows(terms: Sequence[Term]) -> Pieces:
             yield term, rows, term.on(rows), term.by[rows]
 
 
-def _laid_out(parametric: Floats, pieces: Pieces, curves: Sequence[Curve], named: int) -> Floats:
+def _laid_out(
+    parametric: Parametric,
+    evaluator: Evaluator,
+    pieces: Pieces,
+    curves: Sequence[Curve],
+    named: int,
+) -> Floats:
     """The named columns and then the penalised ones."""
     width = named + (curves[-1].penalised.stop if curves else 0)
-    matrix = np.empty((len(parametric), width), order="F")
-    matrix[:, : parametric.shape[1]] = parametric
+    matrix = parametric.matrix(evaluator, spare=width - len(parametric.names))
     for term, rows, columns, by in pieces:
         free, first, rest = term.basis.n_free, matrix[rows, :named], matrix[rows, named:]
         for curve in (curve for curve in curves if curve.term is term):

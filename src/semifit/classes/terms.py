@@ -7,11 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
-from semifit import limits
 from semifit.arrays import Floats
 from semifit.errors import DataError, SemifitError
-from semifit.formula.columns import check_width
 from semifit.formula.frame import ModelFrame
+from semifit.formula.sizes import check_width, most_columns
 from semifit.formula.smooths import Margin, Smooth
 from semifit.learners.encoding import Encoding
 from semifit.splines import thin_plate
@@ -79,7 +78,6 @@ class LearnedTerm(Term):
         """The constant and the straight lines, which are shrunk only if there are many."""
         encoding = Encoding.learn(x, [bool(variable.levels) for variable in smooth.variables])
         z, term = encoding(x), cls(smooth, SumBasis.empty(encoding), x, by, np.empty((len(x), 0)))
-        check_width(z.shape[1], f"`{smooth.label}`")
         levels = np.bincount(encoding.source)[encoding.source] > 1
         shrunk = levels | (np.count_nonzero(~levels) * _ROWS_PER_LINE > len(x))
         identity = np.eye(1 + len(shrunk))
@@ -111,14 +109,26 @@ def build_terms(
     frame: ModelFrame, smooths: Sequence[Smooth], sizes: Sequence[Sequence[int]]
 ) -> list[Term]:
     """The total width is checked first. A margin has at most a column for each distinct point."""
-    if sum(map(math.prod, sizes)) > limits.COLUMNS and len(smooths) > 1:
-        least = 0
+    parametric = len(frame.parametric.names)
+    widths = [_width(smooth, own) for smooth, own in zip(smooths, sizes, strict=True)]
+    if parametric + sum(widths) > most_columns(frame.n):
+        first, least = frame.evaluator.on(slice(1000)), []
         for smooth, own in zip(smooths, sizes, strict=True):
-            parts = smooth.by_margin(smooth.values(frame.evaluator)[0][:1000])
-            counts = (len(np.unique(part, axis=0)) for part in parts)
-            least += math.prod(min(k, count) - 1 for k, count in zip(own, counts, strict=True))
-        check_width(least, "The model")
+            counts = (len(np.unique(x, axis=0)) for x in smooth.by_margin(smooth.values(first)[0]))
+            margins = zip(smooth.margins, own, counts, strict=True)
+            least.append(
+                _width(smooth, [k if m.basis == "re" else min(k, n) for m, k, n in margins])
+            )
+            check_width(least[-1], frame.n, f"`{smooth.label}`")
+        check_width(parametric + sum(least), frame.n, "The model")
     return [build_term(frame, smooth, own) for smooth, own in zip(smooths, sizes, strict=True)]
+
+
+def _width(smooth: Smooth, sizes: Sequence[int]) -> int:
+    """The least number of columns that a term with these k takes."""
+    if smooth.learned:
+        return sum(len(variable.levels) or 1 for variable in smooth.variables)
+    return (math.prod(k - (smooth.function == "ti") for k in sizes) - 1) * len(smooth.names)
 
 
 def build_term(frame: ModelFrame, smooth: Smooth, sizes: Sequence[int]) -> Term:
@@ -127,7 +137,7 @@ def build_term(frame: ModelFrame, smooth: Smooth, sizes: Sequence[int]) -> Term:
     if smooth.learned:
         return LearnedTerm.linear(smooth, x, by)
     parts, margins = smooth.by_margin(x), smooth.margins
-    check_width(math.prod(min(k, len(x)) for k in sizes) * by.shape[1], f"`{smooth.label}`")
+    check_width(math.prod(min(k, len(x)) for k in sizes) * by.shape[1], 1, f"`{smooth.label}`")
     try:
         marginals = [_marginal(*each) for each in zip(margins, parts, sizes, strict=True)]
         if smooth.function != "s":
@@ -137,7 +147,8 @@ def build_term(frame: ModelFrame, smooth: Smooth, sizes: Sequence[int]) -> Term:
         raise
     except ValueError as error:
         raise DataError(f"`{smooth.label}`: {error}.") from None
-    check_width(math.prod(len(m.penalty) for m in marginals) * by.shape[1], f"`{smooth.label}`")
+    width = math.prod(len(marginal.penalty) for marginal in marginals) - 1
+    check_width(width * by.shape[1], len(x), f"`{smooth.label}`")
     store = len(x) <= _MOST_STORED_ROWS or not all(isinstance(m.evaluate, Cubic) for m in marginals)
     fixed = [margin.fixed for margin in margins]
     basis, columns = build_basis(marginals, parts, fixed, smooth.centred, store)
@@ -164,7 +175,9 @@ def _marginal(margin: Margin, x: Floats, k: int) -> Marginal:
     match margin.basis:
         case "tp":
             order = _thin_plate_order(margin)
-            check_width(math.comb(order + x.shape[1] - 1, x.shape[1]), "A thin plate spline")
+            check_width(
+                math.comb(order + x.shape[1] - 1, x.shape[1]), len(x), "A thin plate spline"
+            )
             return thin_plate.thin_plate(x, k, order, margin.knots)
         case "cc":
             return cyclic_cubic(x, k, margin.knots)

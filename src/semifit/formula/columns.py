@@ -2,15 +2,17 @@
 
 import itertools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from formulaic.transforms.contrasts import PolyContrasts
 
 from semifit import limits
-from semifit.arrays import Floats
+from semifit.arrays import Floats, row_blocks
 from semifit.errors import DataError
 from semifit.formula.evaluate import Evaluator
+from semifit.formula.sizes import check_width
 from semifit.formula.syntax import Node
 from semifit.formula.terms import Terms
 from semifit.formula.values import as_factor, as_numbers, check_factor, is_categorical
@@ -30,10 +32,16 @@ class Coding:
         return [self.node.text + suffix for suffix in self.suffixes]
 
     def matrix(self, evaluator: Evaluator) -> Floats:
-        value = evaluator.column(self.node)
-        if self.contrasts is None:
-            return as_numbers(value, self.node.label).reshape(evaluator.n, len(self.suffixes))
-        return self.contrasts[as_factor(value).recoded(self.levels, self.node.label).codes]
+        return self.reader(evaluator)(slice(None))
+
+    def reader(self, evaluator: Evaluator) -> Callable[[slice], Floats]:
+        """Gives the columns on some rows, so that a factor's need not all be held at once."""
+        value, contrasts = evaluator.column(self.node), self.contrasts
+        if contrasts is None:
+            numbers = as_numbers(value, self.node.label).reshape(evaluator.n, len(self.suffixes))
+            return lambda rows: numbers[rows]
+        codes = as_factor(value).recoded(self.levels, self.node.label).codes
+        return lambda rows: contrasts[codes[rows]]
 
 
 def learn_coding(node: Node, evaluator: Evaluator, every_level: bool) -> Coding:
@@ -44,8 +52,9 @@ def learn_coding(node: Node, evaluator: Evaluator, every_level: bool) -> Coding:
         return Coding(node, tuple(str(j + 1) for j in range(width)) if width > 1 else ("",))
     factor = as_factor(value).without_unused
     check_factor(factor, node.label)
-    levels = factor.levels
-    check_width(len(levels), f"`{node.label}`")
+    logical = isinstance(value, np.ndarray) and value.dtype == bool and not every_level
+    levels = ("FALSE", "TRUE") if logical else factor.levels
+    check_width(len(levels) - 1, evaluator.n, f"`{node.label}`")
     if every_level or len(levels) == 1:
         return Coding(node, levels, levels, np.eye(len(levels)))
     if factor.ordered:
@@ -59,11 +68,6 @@ def learn_coding(node: Node, evaluator: Evaluator, every_level: bool) -> Coding:
         contrasts = np.asarray(PolyContrasts().get_coding_matrix(levels, reduced_rank=True))
         return Coding(node, degrees[: len(levels) - 1], levels, contrasts)
     return Coding(node, levels[1:], levels, np.eye(len(levels))[:, 1:])
-
-
-def check_width(columns: int, what: str) -> None:
-    if columns > limits.COLUMNS:
-        raise DataError(f"{what} needs {columns:,} columns; the limit is {limits.COLUMNS:,}.")
 
 
 @dataclass(frozen=True)
@@ -81,16 +85,19 @@ class Parametric:
             for parts in itertools.product(*(coding.names for coding in reversed(term)))
         ]
 
-    def matrix(self, evaluator: Evaluator) -> Floats:
-        blocks: list[Floats] = [np.empty((evaluator.n, 0))]
+    def matrix(self, evaluator: Evaluator, spare: int = 0) -> Floats:
+        """The columns, followed by `spare` ones for the caller to fill."""
+        matrix, start = np.empty((evaluator.n, len(self.names) + spare), order="F"), 0
         for term in self.terms:
-            block = np.ones((evaluator.n, 1))
-            for coding in term:
-                columns = coding.matrix(evaluator)
-                width = columns.shape[1] * block.shape[1]
-                block = (columns[:, :, None] * block[:, None, :]).reshape(evaluator.n, width)
-            blocks.append(block)
-        return np.hstack(blocks)
+            readers = [coding.reader(evaluator) for coding in term]
+            width = math.prod(len(coding.suffixes) for coding in term)
+            for rows in row_blocks(evaluator.n, width):
+                block = np.ones((len(matrix[rows]), 1))
+                for read in readers:
+                    block = (read(rows)[:, :, None] * block[:, None, :]).reshape(len(block), -1)
+                matrix[rows, start : start + width] = block
+            start += width
+        return matrix
 
 
 def learn_parametric(terms: Terms, evaluator: Evaluator) -> Parametric:
@@ -110,7 +117,7 @@ def learn_parametric(terms: Terms, evaluator: Evaluator) -> Parametric:
                 coding, constant_spanned = learn_coding(node, evaluator, True), True
             codings.append(coding)
         width += math.prod(len(coding.suffixes) for coding in codings)
-        check_width(width, "The model")
+        check_width(width, evaluator.n, "The model")
         coded.append(tuple(codings))
         earlier.append(set(term))
     return Parametric(tuple(coded))

@@ -1,6 +1,7 @@
 """R expressions, evaluated on columns from a table of allowed functions."""
 
 from collections.abc import Callable, Mapping
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,9 @@ from semifit.formula.functions import FUNCTIONS, sequence
 from semifit.formula.syntax import Node, match_arguments
 from semifit.formula.values import Factor, Memory, Value, as_factor, as_numbers
 
+_MISSING = ("NA", "NA_real_", "NA_integer_", "NA_character_")
 # R's own variables, which a column of the same name hides.
-BUILTINS: dict[str, Any] = {"pi": np.pi, "T": True, "F": False, "NA": np.nan}
+BUILTINS: dict[str, Any] = {"pi": np.pi, "T": True, "F": False} | dict.fromkeys(_MISSING, np.nan)
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power,
     "%%": np.mod, "%/%": np.floor_divide, "&": np.logical_and, "|": np.logical_or,
@@ -36,10 +38,32 @@ class Evaluator:
         value = self.value(node)
         if (len(value) if isinstance(value, Factor) or value.ndim else -1) != self.n:
             raise FormulaError(f"`{node.text}` does not give one value for each row.")
-        if isinstance(value, Factor) or value.dtype.kind != "f":
-            return value
-        _refuse(node, value, ~np.isfinite(value))
+        if isinstance(value, Factor):
+            _refuse_nan(node, value)
+        elif value.dtype.kind == "f":
+            _refuse(node, value, ~np.isfinite(value))
         return value
+
+    def on(self, rows: Bools | slice) -> Evaluator:
+        """For some of the rows, with the same memory."""
+        columns = {name: value[rows] for name, value in self.columns.items()}
+        return Evaluator(columns, np.empty(self.n, bool)[rows].size, self.memory)
+
+    def missing(self, node: Node) -> Bools:
+        """The rows for which an `ifelse` in the expression picks `NA`. They are dropped, as in R.
+
+        `&`, `|` and `%in%` can give a value for `NA`, so under them it is refused instead.
+        """
+        logical = node.kind == "chain" and not {"&", "|", "%in%"}.isdisjoint(node.value)
+        if logical or all(name not in _MISSING or name in self.columns for name in node.names()):
+            return np.zeros(self.n, bool)
+        bound = match_arguments(node, ("test", "yes", "no")) if node.calls("ifelse") else {}
+        if len(bound) < 3:
+            return reduce(np.logical_or, map(self.missing, node.arguments), np.zeros(self.n, bool))
+        yes, no = (
+            self.missing(bound[key]) | (bound[key].text in _MISSING) for key in ("yes", "no")
+        )
+        return np.where(self.numbers(bound["test"], node.text) != 0, yes, no)
 
     def numbers(self, node: Node, within: str | None = None) -> Floats:
         """The value of an expression that must be one numeric column."""
@@ -151,7 +175,10 @@ def _compare_labels(node: Node, operator: str, left: Value, right: Value) -> Any
 
 def _refuse_nan(node: Node, value: Value) -> None:
     """A comparison or a factor would turn NaN into an ordinary value."""
-    if not isinstance(value, Factor) and value.dtype.kind == "f":
+    if isinstance(value, Factor):
+        if count := np.count_nonzero(value.codes < 0):
+            raise DataError(f"`{node.label}` is NA in {counted(count, 'row')}. Drop those rows.")
+    elif value.dtype.kind == "f":
         _refuse(node, value, np.isnan(value))
 
 

@@ -1,6 +1,7 @@
 """The boundary: a formula and a frame become checked arrays, once."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,14 +14,24 @@ from semifit.errors import DataError, FormulaError, counted, nearest
 from semifit.families.family import Family
 from semifit.formula.columns import Parametric, learn_parametric
 from semifit.formula.evaluate import BUILTINS, Evaluator
+from semifit.formula.functions import parse_numbers
 from semifit.formula.learned import arranged
+from semifit.formula.readings import (
+    AS_LEVELS,
+    Reading,
+    check_columns,
+    check_new_levels,
+    check_spelling,
+    readings,
+)
 from semifit.formula.response import Response, check_response, read_response
 from semifit.formula.smooths import Smooth, learn_smooth
 from semifit.formula.syntax import Node, match_arguments
 from semifit.formula.table import Table
 from semifit.formula.terms import Terms, expand
-from semifit.formula.values import Factor, Memory, Value, as_numbers
+from semifit.formula.values import Factor, Memory, Value, as_factor, as_numbers
 from semifit.streams import FIXED
+from semifit.summary import listed
 
 
 @dataclass(frozen=True)
@@ -41,7 +52,8 @@ class Origin:
 class Source:
     """What the user passed. `weights`, `offset` and `groups` are column names or arrays.
 
-    `learner` serves the `ml()` terms. Rows that are `excluded` count as incomplete.
+    `learner` serves the `ml()` terms. Rows that are `excluded` count as incomplete. Of the
+    covariates that the formula does not read, `factors` are known to be meant as categories.
     """
 
     formula: str
@@ -55,6 +67,7 @@ class Source:
     origin: Origin | None = None
     learner: Any = None
     excluded: Bools | None = None
+    factors: frozenset[str] = frozenset()
 
     def terms(self) -> Terms:
         """The formula, expanded. `.` leaves out the columns named as weights, offset or groups."""
@@ -78,6 +91,8 @@ class Source:
 class ModelFrame:
     """The rows in use. `rows` gives their positions in the user's frame.
 
+    `gaps` counts the missing values of each column or term that lost rows.
+
     Whatever a fit to these rows draws at random descends from `seed`.
     """
 
@@ -95,6 +110,7 @@ class ModelFrame:
     rows: Ints
     n_missing: int
     n_weightless: int
+    gaps: Mapping[str, int]
     seed: int = FIXED
 
     @property
@@ -113,21 +129,9 @@ class ModelFrame:
 
     @cached_property
     def declared_factors(self) -> frozenset[str]:
-        """The columns that the terms read only through `factor()`."""
-
-        def readings(node: Node) -> Iterator[tuple[str, bool]]:
-            if node.makes_factor and node.arguments[0].kind == "name":
-                yield node.arguments[0].value, True
-            elif node.kind == "name":
-                yield node.value, False
-            else:
-                for argument in node.arguments:
-                    yield from readings(argument)
-
-        found = {each for node in self.terms.variables for each in readings(node)}
-        return frozenset(
-            name for name, declared in found if declared and (name, False) not in found
-        )
+        """The columns that are read only through `factor()`."""
+        how = _readings(self.source, self.terms.variables)
+        return frozenset(name for name in self.evaluator.columns if how.get(name) == {"factor"})
 
     @property
     def dates(self) -> frozenset[str]:
@@ -139,10 +143,17 @@ class ModelFrame:
         return self.source.origin.title if self.source.origin else self.terms.text
 
     @property
+    def incomplete(self) -> str:
+        """Where the missing values are, in words."""
+        most = sorted(self.gaps, key=self.gaps.__getitem__, reverse=True)
+        places = [f"{name} ({self.gaps[name]:,})" if most[1:] else name for name in most]
+        return f"missing values in {listed(places)}" if places else "missing values"
+
+    @property
     def usage(self) -> str:
         """How many rows were used and dropped, in words."""
         groups = "" if self.groups is None else f", in {self.groups.max() + 1:,} groups"
-        causes = ((self.n_missing, "missing values"), (self.n_weightless, "zero weight"))
+        causes = ((self.n_missing, self.incomplete), (self.n_weightless, "zero weight"))
         dropped = [f"{count:,} dropped for {cause}" for count, cause in causes if count]
         return "; ".join([f"{self.n:,} used{groups}", *(dropped or ["none dropped"])])
 
@@ -150,19 +161,22 @@ class ModelFrame:
         """An evaluator on the complete rows of new data, their offset, and which rows they are."""
         table = Table(self.source.origin.derive(newdata) if self.source.origin else newdata)
         offsets = self.terms.offsets if with_offset else ()
-        names = [name for node in (*self.terms.variables, *offsets) for name in node.names()]
-        names = [name for name in names if name in self.evaluator.columns]
-        columns, missing = table.columns(names)
+        nodes, known = (*self.terms.variables, *offsets), self.evaluator.columns
+        names = [name for node in nodes for name in node.names() if name in known]
+        factors = [name for name in names if isinstance(known[name], Factor)]
+        columns, missing = table.columns(names, factors)
         evaluator = _on_rows(columns, ~missing, self.evaluator.memory)
+        for name in factors:
+            check_new_levels(evaluator.columns[name], as_factor(known[name]), name)
+        if evaluator.n and (absent := np.any([evaluator.missing(n) for n in nodes], axis=0)).any():
+            missing[~missing], evaluator = absent, evaluator.on(~absent)
         return evaluator, _formula_offset(offsets, evaluator), ~missing
 
 
 def model_frame(source: Source) -> ModelFrame:
     """Drop incomplete and weightless rows, then learn levels and transforms from the rest."""
-    table = source.table
-    given = {"weights": source.weights, "offset": source.offset, "groups": source.groups}
-    labels = {key: value if isinstance(value, str) else key for key, value in given.items()}
-    terms = source.terms()
+    table, terms = source.table, source.terms()
+    nodes = list(dict.fromkeys([terms.response, *terms.offsets, *terms.variables]))
 
     def names_in(nodes: Sequence[Node]) -> tuple[str, ...]:
         names = (name for node in nodes for name in node.names())
@@ -171,48 +185,113 @@ def model_frame(source: Source) -> ModelFrame:
     predictors = source.origin.variables if source.origin else names_in(terms.variables)
     table.require(names_in(terms.mentioned))
     covariates = predictors if source.covariates is None else tuple(source.covariates)
-    columns, missing = table.columns(
-        [*names_in([terms.response, *terms.offsets, *terms.variables]), *predictors, *covariates]
-    )
-    if source.excluded is not None:
-        missing |= source.excluded
-    extras: dict[str, Value] = {"weights": np.ones(table.n), "offset": np.zeros(table.n)}
-    for key, value in given.items():
-        if value is not None:
-            extras[key], absent = (table.labels if key == "groups" else table.argument)(value, key)
-            missing |= absent
-    weights, offset = (_finite(extras[key], labels[key], ~missing) for key in ("weights", "offset"))
-    if negative := np.count_nonzero(weights[~missing] < 0):
-        raise DataError(
-            f"`{labels['weights']}` is negative in {counted(negative, 'row')}. "
-            "Weights must be 0 or more."
-        )
-
+    how = _readings(source, nodes)
+    read = {
+        name: table.column(name, as_levels=how.get(name, {"plain"}) <= AS_LEVELS)
+        for name in dict.fromkeys([*names_in(nodes), *predictors, *covariates])
+    }
+    columns = {name: value for name, (value, _) in read.items()}
+    gaps = {name: absent for name, (_, absent) in read.items()}
+    weights, offset, groups, missing = _arguments(source, gaps)
     used = ~missing & (weights > 0)
-    _check_any(used, table, columns)
-    response = read_response(terms.response, _on_rows(columns, used, {}), source.family)
-    used[used] = response.trials > 0
-    _check_any(used, table, columns)
-    evaluator = _on_rows(columns, used, {})
+    _check_any(used, gaps)
+    check_columns(columns, used, groups, how)
+
+    memory = _levels_of_whole_columns(nodes, columns, gaps) if not used.all() else {}
+    evaluator = _on_rows(columns, used, memory)
+    for node in nodes:
+        if (absent := evaluator.missing(node)).any():
+            gaps[node.label] = np.zeros(table.n, bool)
+            gaps[node.label][used] = absent
+            missing |= gaps[node.label]
+    used &= ~missing
+    _check_any(used, gaps)
+    first = _on_rows(columns, used, deepcopy(memory))
+    used[used] = read_response(terms.response, first, source.family).trials > 0
+    _check_any(used, gaps)
+    evaluator = _on_rows(columns, used, memory)
     response = read_response(terms.response, evaluator, source.family)
-    check_response(response, source.family)
-    groups = extras["groups"][used] if "groups" in extras else None
+    weights = weights[used] * response.trials
+    check_response(response, weights, source.family)
+    text = {name: v for name, v in evaluator.columns.items() if isinstance(v, Factor)}
+    spelled = {n: v for n, v in text.items() if how.get(n) == {"converted"} and not v.declared}
+    evaluator.columns = {**evaluator.columns} | {n: parse_numbers(v, n) for n, v in spelled.items()}
     return ModelFrame(
-        source=source,
+        source=replace(source, factors=source.factors.union(text)),
         terms=terms,
         evaluator=evaluator,
         parametric=learn_parametric(terms, evaluator),
         smooths=_smooths(terms, evaluator, source),
         response=response,
-        weights=weights[used] * response.trials,
+        weights=weights,
         offset=offset[used] + _formula_offset(terms.offsets, evaluator),
-        groups=None if groups is None else by_appearance(groups),
+        groups=None if groups is None else by_appearance(groups[used]),
         predictors=predictors,
         covariates=tuple(dict.fromkeys(covariates)),
         rows=np.flatnonzero(used),
         n_missing=int(missing.sum()),
         n_weightless=int((~missing & ~used).sum()),
+        gaps=_counted(gaps, source, terms),
     )
+
+
+def _arguments(source: Source, gaps: dict[str, Bools]) -> tuple[Floats, Floats, Ints | None, Bools]:
+    """The weights, offset and groups, and the incomplete rows. `gaps` gains what they lack."""
+    table, groups = source.table, None
+    given = {"weights": source.weights, "offset": source.offset, "groups": source.groups}
+    labels = {key: value if isinstance(value, str) else key for key, value in given.items()}
+    numbers: dict[str, Value] = {"weights": np.ones(table.n), "offset": np.zeros(table.n)}
+    for key in numbers:
+        if given[key] is not None:
+            numbers[key], absent = table.argument(given[key], key)
+            gaps[labels[key]] = absent | gaps.get(labels[key], False)
+    if source.groups is not None:
+        groups, names = table.labels(source.groups, "groups")
+        check_spelling(names, labels["groups"], declared=True)
+        gaps[labels["groups"]] = (groups < 0) | gaps.get(labels["groups"], False)
+    excluded = np.zeros(table.n, bool) if source.excluded is None else source.excluded
+    missing = np.any([excluded, *gaps.values()], axis=0)
+    weights, offset = (_finite(value, labels[key], ~missing) for key, value in numbers.items())
+    if negative := np.count_nonzero(weights[~missing] < 0):
+        raise DataError(
+            f"`{labels['weights']}` is negative in {counted(negative, 'row')}. "
+            "Weights must be 0 or more."
+        )
+    return weights, offset, groups, missing
+
+
+def _counted(gaps: Mapping[str, Bools], source: Source, terms: Terms) -> dict[str, int]:
+    """The rows that another library dropped are blank in all its columns, so none is to blame."""
+    blank = gaps.get(terms.response.label, np.False_) if source.origin else np.False_
+    return {name: n for name, absent in gaps.items() if (n := int((absent & ~blank).sum()))}
+
+
+def _readings(source: Source, nodes: Sequence[Node]) -> dict[str, set[Reading]]:
+    """Another library has coded its own variables, and names a bare one's columns `x[level]`."""
+    how: dict[str, set[Reading]] = {name: {"factor"} for name in source.factors}
+    if source.origin:
+        bare = {part.partition("[")[0] for node in nodes for part in node.label.split(":")}
+        how |= {name: {"plain" if name in bare else "compared"} for name in source.origin.variables}
+    return how | readings(nodes)
+
+
+def _levels_of_whole_columns(
+    nodes: Sequence[Node], columns: Mapping[str, Value], gaps: Mapping[str, Bools]
+) -> dict[str, Memory]:
+    """R makes a factor before it drops rows, which shows in its codes and its `labels`."""
+    memory: dict[str, Memory] = {}
+    for node in nodes:
+        memory |= _levels_of_whole_columns(node.arguments, columns, gaps)
+        first = next(iter(node.arguments), node)
+        if (
+            (node.makes_factor or node.calls("ordered"))
+            and first.kind == "name"
+            and first.value in columns
+        ):
+            memory[node.text] = {
+                "levels": as_factor(columns[first.value][~gaps[first.value]]).levels
+            }
+    return memory
 
 
 def by_appearance(value: Value) -> Ints:
@@ -260,9 +339,13 @@ def _finite(value: Value, name: str, rows: Bools) -> Floats:
     return numbers
 
 
-def _check_any(used: Bools, table: Table, columns: dict[str, Value]) -> None:
+def _check_any(used: Bools, gaps: Mapping[str, Bools]) -> None:
     if used.any():
         return
-    empty = [name for name in columns if table.n and table.column(name)[1].all()]
+    lacking = [f"`{name}`" for name, absent in gaps.items() if absent.any()]
+    empty = [name for name, absent in gaps.items() if absent.size and absent.all()]
     cause = f"`{empty[0]}` is missing in all" if empty else "none is complete with a weight above 0"
-    raise DataError(f"No rows to use: the data have {counted(table.n, 'row')}, and {cause}.")
+    where = f" Values are missing in {listed(lacking)}." if lacking and not empty else ""
+    raise DataError(
+        f"No rows to use: the data have {counted(len(used), 'row')}, and {cause}.{where}"
+    )

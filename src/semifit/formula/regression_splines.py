@@ -6,6 +6,7 @@ import numpy as np
 from scipy.interpolate import BSpline
 
 from semifit.arrays import Floats
+from semifit.formula.sizes import check_width
 from semifit.formula.values import Memory, whole_number
 from semifit.splines.b_splines import with_straight_tails
 
@@ -64,8 +65,10 @@ def _knots(x: Floats, df: Any, knots: Any, boundary: Any, least: int) -> tuple[F
         inner = np.sort(np.ravel(knots))
         if not ((ends[0] < inner) & (inner < ends[1])).all():
             raise ValueError(f"the `knots` must lie between {ends[0]:g} and {ends[1]:g}")
+        check_width(len(inner) + least, len(x), "A regression spline")
         return inner, ends
     count = 0 if df is None else whole_number(df, "df", least) - least
+    check_width(count + least, len(x), "A regression spline")
     inner = np.quantile(x[(ends[0] <= x) & (x <= ends[1])], np.arange(1, count + 1) / (count + 1))
     # Ties can put a quantile on the boundary. R moves it an eighth of the way to the next knot.
     for end, other in (ends, ends[::-1]):

@@ -51,7 +51,8 @@ def read_response(node: Node, evaluator: Evaluator, family: Family) -> Response:
     return Response(node.label, y[:, 0] / np.where(trials > 0, trials, 1), trials)
 
 
-def check_response(response: Response, family: Family) -> None:
+def check_response(response: Response, weights: Floats, family: Family) -> None:
+    """`weights` include the trials."""
     y = response.y
     if np.ptp(y) == 0:
         raise DataError(f"`{response.name}` is constant, so there is nothing to model.")
@@ -60,4 +61,12 @@ def check_response(response: Response, family: Family) -> None:
         raise DataError(
             f"`{response.name}` must be {rule} for the {family.name} family, but is not in "
             f"{counted(np.count_nonzero(~inside), 'row')} (for example {y[~inside][0]:g})."
+        )
+    shares = y[(y > 1e-9) & (y < 1 - 1e-9)]
+    if family.name == "binomial" and not family.quasi and len(shares) and np.allclose(weights, 1):
+        raise DataError(
+            f"`{response.name}` is a proportion (for example {shares[0]:g}), and the binomial "
+            "family needs its numbers of trials. Pass them as `weights=`, or use "
+            '`family="quasibinomial"` if there are none. In statsmodels, those are `var_weights=` '
+            'and `fit(scale="X2")`.'
         )

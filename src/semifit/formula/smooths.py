@@ -8,8 +8,9 @@ import numpy as np
 
 from semifit.arrays import Floats
 from semifit.errors import FormulaError, SemifitError
-from semifit.formula.columns import Coding, check_width, learn_coding
+from semifit.formula.columns import Coding, learn_coding
 from semifit.formula.evaluate import Evaluator
+from semifit.formula.sizes import check_width
 from semifit.formula.syntax import Node, match_arguments
 from semifit.formula.values import as_factor, check_factor, is_categorical, whole_number
 
@@ -197,7 +198,7 @@ def _variable(node: Node, basis: str, evaluator: Evaluator) -> Variable:
     if basis == "ml":
         check_factor(factor, node.label)
     levels = factor.levels
-    check_width(len(levels), f"`{node.label}`")
+    check_width(len(levels), evaluator.n, f"`{node.label}`")
     return Variable(node, levels)
 
 

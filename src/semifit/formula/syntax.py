@@ -47,6 +47,7 @@ PACKAGE.3: /(base|stats|splines|mgcv|MASS)::/
 %ignore /#[^\n]*/
 """
 _CONSTANTS = {"TRUE": True, "FALSE": False, "Inf": float("inf")}
+_ESCAPES = {"t": "\t", "n": "\n", "r": "\r"}
 _PLAIN_NAME = re.compile(r"([^\W\d_]|\.)[\w.]*")
 
 
@@ -107,7 +108,7 @@ class _Builder(Transformer[Token, Node]):
         return Node(f"{value:.15g}", "constant", value)
 
     def string(self, token: Token) -> Node:
-        value = re.sub(r"\\(.)", r"\1", token[1:-1])
+        value = re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), token[1:-1])
         return Node(f'"{value}"', "constant", value)
 
     def name(self, token: Token) -> Node:

@@ -1,18 +1,22 @@
 """A user's frame, read column by column into R's kinds of value. The frame is never changed."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from semifit.arrays import Bools
+from semifit.arrays import Bools, Ints
 from semifit.errors import DataError, nearest
+from semifit.formula.collation import sort_key
 from semifit.formula.values import Factor, Value, from_labels, level_name
 
 NUMERIC_KINDS = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
 _DATE_KINDS = ("datetime64", "datetime", "date")
+_SEPARATORS = {";": ";", "\t": r"\t", "|": "|", ",": ",", " ": r"\\s+"}
+# Past the first, R's 15 digits merge whole numbers. Past the second, a float does.
+_LONG, _INEXACT = 10**15, 2**53
 
 
 class Table:
@@ -21,7 +25,7 @@ class Table:
     def __init__(self, data: Any) -> None:
         if isinstance(data, Mapping):
             try:
-                data = pd.DataFrame(data)
+                data = pd.DataFrame({name: _exactly(each) for name, each in data.items()})
             except ValueError:
                 raise DataError("A dict of data needs columns of one length.") from None
         if isinstance(data, pd.DataFrame):
@@ -35,9 +39,13 @@ class Table:
         self.names = [str(name) for name in self._frame.columns]
         self.n = len(self._frame)
 
-    def column(self, name: str) -> tuple[Value, Bools]:
-        """A column's values, and where they are missing."""
-        return _read(self._series(name), name)
+    def column(self, name: str, as_levels: bool = False) -> tuple[Value, Bools]:
+        """A column's values, and where they are missing. `as_levels` keeps long integers apart."""
+        series = self._series(name)
+        if as_levels and _long_integers(series, name):
+            codes, distinct = pd.factorize(series, sort=True)
+            return Factor(codes, tuple(str(int(each)) for each in distinct)), codes < 0
+        return _read(series, name)
 
     def holds_dates(self, name: str) -> bool:
         series = self._series(name)
@@ -53,21 +61,24 @@ class Table:
     def require(self, names: Iterable[str]) -> None:
         for name in names:
             if name not in self.names:
-                raise DataError(f"The data have no column `{name}`.{nearest(name, self.names)}")
+                cause = reading_fault(self.names, name) or nearest(name, self.names)
+                raise DataError(f"The data have no column `{name}`.{cause}")
 
     def _series(self, name: str) -> pd.Series:
         self.require([name])
         if self.names.count(name) > 1:
             raise DataError(f"The data have more than one column named `{name}`. Rename one.")
         if isinstance(self._frame, pd.DataFrame):
-            return self._frame[self._frame.columns[self.names.index(name)]]
+            return _exactly(self._frame[self._frame.columns[self.names.index(name)]])
         return _to_pandas(self._frame[name])
 
-    def columns(self, names: Iterable[str]) -> tuple[dict[str, Value], Bools]:
+    def columns(
+        self, names: Iterable[str], as_levels: Container[str] = ()
+    ) -> tuple[dict[str, Value], Bools]:
         """Several columns, and the rows in which any is missing."""
         values, missing = {}, np.zeros(self.n, bool)
         for name in dict.fromkeys(names):
-            values[name], absent = self.column(name)
+            values[name], absent = self.column(name, name in as_levels)
             missing |= absent
         return values, missing
 
@@ -75,16 +86,19 @@ class Table:
         """An argument that is a column's name, or one value for each row."""
         return _read(self.given(given, name), given if isinstance(given, str) else name)
 
-    def labels(self, given: Any, name: str) -> tuple[Value, Bools]:
-        """Such an argument as codes. Long integer identifiers would not survive as floats."""
-        codes = pd.factorize(self.given(given, name))[0]
-        return codes, codes < 0
+    def labels(self, given: Any, name: str) -> tuple[Ints, list[str]]:
+        """Such an argument as codes, with -1 for missing, and those of its values that are text."""
+        series = self.given(given, name)
+        _long_integers(series, given if isinstance(given, str) else name)
+        codes, distinct = pd.factorize(series)
+        text = [] if distinct.dtype.kind != "O" else distinct.tolist()
+        return codes, [each for each in text if isinstance(each, str)]
 
     def given(self, given: Any, name: str) -> pd.Series:
         """Such an argument as it stands."""
         if isinstance(given, str):
             return self._series(given)
-        if isinstance(given, list | tuple):
+        if isinstance(given := _exactly(given), list | tuple):
             given = pd.Series(given).to_numpy()
         if np.shape(given) != (self.n,):
             raise DataError(
@@ -109,12 +123,64 @@ def to_pandas(data: Any) -> pd.DataFrame:
     return pd.DataFrame({name: _to_pandas(frame[name]) for name in frame.columns})
 
 
+def reading_fault(names: Sequence[str], wanted: str = "") -> str:
+    """A sentence for a header that shows that the file was read wrongly, or nothing."""
+    for separator, option in _SEPARATORS.items():
+        for name in names:
+            parts = [part.strip('" ') for part in name.split(separator)]
+            alone, plain = len(names) == 1, separator in ", "
+            if len(parts) > 1 and (
+                (alone or not plain) if wanted in parts else alone and not plain
+            ):
+                comma = ', and `decimal=","` if its numbers have commas' * (separator == ";")
+                return (
+                    f" The header {name[:60]!r} was read as one column, so the file's separator "
+                    f'is {separator!r}. Read it with `pd.read_csv(..., sep="{option}")`{comma}.'
+                )
+    if len(names) > 1 and all(name.startswith("Unnamed: ") for name in names[1:]):
+        return " The columns have no names. If lines precede the file's header, use `skiprows=`."
+    return ""
+
+
+def _exactly(values: Any) -> Any:
+    """Values in a form from which pandas loses no order of levels and no digit of an integer."""
+    if isinstance(values, pd.Series):
+        arrow = getattr(values.dtype, "pyarrow_dtype", None)
+        if hasattr(arrow, "index_type"):
+            return values.array.__arrow_array__().to_pandas().set_axis(values.index)
+        return values
+    if isinstance(values, list | tuple):
+        long = any(isinstance(each, int) and abs(each) >= _INEXACT for each in values)
+        return np.array(values, object) if long else values
+    series = nw.from_native(values, series_only=True, pass_through=True)
+    return _to_pandas(series).array if isinstance(series, nw.Series) else values
+
+
 def _to_pandas(series: nw.Series[Any]) -> pd.Series:
     """By way of NumPy, since polars' own conversion needs pyarrow."""
+    if series.dtype == nw.Categorical and series.implementation.is_pyarrow():
+        return series.to_native().to_pandas()
+    if series.dtype == nw.Int128 or (series.dtype in (nw.Int64, nw.UInt64) and series.null_count()):
+        return pd.Series(_exactly(series.to_list()))
     values = pd.Series(series.to_numpy())
     if isinstance(series.dtype, nw.Enum):
         return values.astype(pd.CategoricalDtype(list(series.dtype.categories)))
+    if series.dtype == nw.Categorical:
+        return values.astype(pd.CategoricalDtype(sorted(values.dropna().unique(), key=sort_key)))
     return values
+
+
+def _long_integers(series: pd.Series, name: str) -> bool:
+    """Whether identifiers have too many digits to pass as numbers."""
+    kind = _kind(series)
+    if kind not in NUMERIC_KINDS or not (sizes := series.dropna().abs()).size:
+        return False
+    if kind == "floating" and _INEXACT < sizes.max() < 2**64:
+        raise DataError(
+            f"`{name}` holds identifiers as floats too large to tell apart (for example "
+            f'{sizes.max():.0f}). Read it as text or as integers, as with `dtype="Int64"`.'
+        )
+    return bool(_LONG <= sizes.max() < np.inf and (sizes % 1 == 0).all())
 
 
 def _read(series: pd.Series, name: str) -> tuple[Value, Bools]:
@@ -146,7 +212,7 @@ def _read(series: pd.Series, name: str) -> tuple[Value, Bools]:
 
 
 def _kind(series: pd.Series) -> str:
-    return str(pd.api.types.infer_dtype(series, skipna=True))
+    return str(pd.api.types.infer_dtype(series.dropna() if series.dtype == object else series))
 
 
 def _days(elapsed: pd.Series) -> Value:

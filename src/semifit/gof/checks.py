@@ -16,7 +16,7 @@ def check_size(space: Space) -> None:
     frame, free = space.frame, space.design.n_free
     needed = max(_LEAST_ROWS, free + _LEAST_SPARE_ROWS)
     if frame.n < needed:
-        dropped = f" ({frame.n_missing:,} more have a missing value)" if frame.n_missing else ""
+        dropped = f" ({frame.n_missing:,} more have {frame.incomplete})" if frame.n_missing else ""
         raise DataError(
             f"Too few rows: there are {frame.n:,}{dropped}, and testing a model with "
             f"{counted(free, 'unpenalised coefficient')} needs at least {needed:,}."

@@ -8,7 +8,9 @@ from typing import Any
 from semifit.classes.spline_class import SplineClass
 from semifit.errors import FormulaError, SemifitError, nearest
 from semifit.formula.evaluate import BUILTINS
+from semifit.formula.readings import means_categories, readings
 from semifit.formula.syntax import variable
+from semifit.formula.values import Factor
 from semifit.gof.api import as_names
 from semifit.models import Stated, read_model
 
@@ -34,15 +36,21 @@ class Named:
         source = replace(stated.source, groups=groups)
         table, terms = source.table, source.terms()
         arguments: dict[str, str] = {}
+        factors: set[str] = set()
         for node in terms.variables:
             names = [name for name in node.names() if name not in BUILTINS or name in table.names]
             table.require(names)
             for name in names:
                 arguments.setdefault(name, variable(name).text)
             if len(names) == 1 and node.makes_factor:
-                arguments[names[0]] = f"factor({variable(names[0]).text})"
+                factors.add(names[0])
+        for name, how in readings(terms.variables).items():
+            meant = name in arguments and means_categories(how) and how != {"converted"}
+            if meant and isinstance(table.column(name, "unit" in how)[0], Factor):
+                factors.add(name)
+        arguments |= {name: f"factor({arguments[name]})" for name in factors}
         offsets = tuple(node.text for node in terms.offsets)
-        stated = replace(stated, source=source)
+        stated = replace(stated, source=replace(source, factors=frozenset(factors)))
         response = terms.response.text
         if options["family"] is None and len(levels := source.response_levels()) == 2:
             # Two levels count as 0 and 1, so that the answer does not depend on their coding.

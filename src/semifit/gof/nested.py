@@ -107,6 +107,7 @@ def _on_common_rows(null: Stated, alternative: Stated, groups: Any) -> list[Spli
             groups=groups,
             excluded=excluded & np.isin(np.arange(sizes[0]), frame.rows),
             covariates=names,
+            factors=frames[0].source.factors | frames[1].source.factors,
             table=frame.source.table.joined(other, names),
         )
         for stated, frame, other in zip(both, frames, tables[::-1], strict=True)
