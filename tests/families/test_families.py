@@ -36,7 +36,7 @@ def test_loss_and_its_derivatives_against_statsmodels(theirs, text):
     below, here, above = (Expansion(family, Y, WEIGHTS, predictor + h) for h in (-step, 0, step))
     np.testing.assert_allclose(here.mean, MEAN)
     assert here.deviance == pytest.approx(theirs.deviance(Y, MEAN, WEIGHTS))
-    np.testing.assert_allclose(here.curvature, WEIGHTS * theirs.weights(MEAN))
+    np.testing.assert_allclose(here.information, WEIGHTS * theirs.weights(MEAN))
     assert (below.deviance - above.deviance) / (4 * step) == pytest.approx(here.score.sum(), 1e-5)
     second, third = here.observed
     np.testing.assert_allclose(second, (below.score - above.score) / (2 * step), 1e-5, 1e-8)

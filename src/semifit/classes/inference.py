@@ -62,7 +62,7 @@ class Inference(Projection):
             return 1.0 if self.family.known_scale else np.nan
         if self.space.frame.source.family.estimated:
             return self._assessment[1]
-        pearson = self._local.pearson / self.df_resid
+        pearson = self._local.chi_squared / self.df_resid
         return pearson / (1 + self._local.skew) if self.space.terms else pearson
 
     @property

@@ -4,6 +4,7 @@ import numpy as np
 
 from semifit.classes.inference import Inference
 from semifit.classes.learning import learner_name
+from semifit.errors import counted
 from semifit.families.convex import Convex, Quantile
 from semifit.splines.design import Design
 from semifit.splines.irls import minimise
@@ -26,6 +27,7 @@ def _null_deviance(fit: Inference) -> float:
 
 def _described(fit: Inference) -> tuple[tuple[str, str], ...]:
     frame, aliased = fit.space.frame, fit.params.index[fit.params.isna()].tolist()
+    held = fit.loss.at(fit.predict(link=True)).n_at_walls
     rows = {
         "Model": frame.title,
         "Family": str(fit.family),
@@ -33,6 +35,9 @@ def _described(fit: Inference) -> tuple[tuple[str, str], ...]:
         "Event": frame.response.event and f"{frame.response.name} is {frame.response.event}",
         "Learner": frame.learned and learner_name(frame),
         "Errors": frame.learned and "coefficients are debiased, with robust standard errors",
+        "Boundary": held
+        and f"the mean of {counted(held, 'row')} is at the edge of its range, which the "
+        "standard errors take as known",
         "Engine": fit.engine.name.removeprefix("native"),
         "Aliased": aliased and f"{listed(aliased)}: spanned by other columns, so left out",
     }

@@ -15,15 +15,18 @@ _CERTAIN = 1e-8
 def checked_for_separation(fit: GamFit) -> GamFit:
     """Warn if only certain rows hold some coefficient in place, and drop their false information.
 
-    Fitted chances are kept off 0 and 1, which gives such rows a weight that they do not have.
+    That depends only on where the iterations stopped. A row at a wall is certain at a finite fit.
     """
-    certain, design = np.abs(fit.resid) < _CERTAIN, fit.space.design.on(fit.rows)
     local, solution = fit.loss.at(fit.predict(link=True)), fit.solution
-    whole = fit.family.reproduces(fit.loss.y, local.predictor)
+    unwalled = ~np.take(fit.family.walled, fit.loss.y.astype(np.intp))
+    certain = (np.abs(fit.resid) < _CERTAIN) & unwalled
+    whole = fit.family.reproduces(fit.loss.y, local.predictor) and unwalled.any()
     if not whole and not certain.any():
         return fit
-    others = replace(solution, gram=design.gram(local.curvature * ~certain))
-    if not whole and np.all(others.covariance.diagonal() < 2 * solution.covariance.diagonal()):
+    design = fit.space.design.on(fit.rows)
+    others = replace(solution, gram=design.gram(local.information * ~certain))
+    held = replace(solution, gram=others.gram + design.gram(1e-10 * fit.loss.weights * certain))
+    if not whole and np.all(others.covariance.diagonal() < 2 * held.covariance.diagonal()):
         return fit
     where = "" if whole else f" in {counted(np.count_nonzero(certain), 'row')}"
     warn(

@@ -62,7 +62,7 @@ class Quantile(Convex):
     def __str__(self) -> str:
         return f"quantile({self.shape:g})"
 
-    def half_deviances(self, y: Floats, mean: Floats) -> Any:
+    def half_deviances(self, y: Floats, mean: Floats, rest: Floats | None = None) -> Any:
         return (y - mean) * (self.shape - (y < mean))
 
 
@@ -73,7 +73,7 @@ class Supplied(Convex):
     def __str__(self) -> str:
         return self.loss.name
 
-    def half_deviances(self, y: Floats, mean: Floats) -> Any:
+    def half_deviances(self, y: Floats, mean: Floats, rest: Floats | None = None) -> Any:
         """The loss itself is not known."""
         return np.full(len(y), np.nan)
 

@@ -1,6 +1,7 @@
 """A distribution with its link: its range, variance function and deviance."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,6 @@ from semifit.arrays import Bools, Floats
 from semifit.errors import DataError
 from semifit.families.links import Link, link_named
 
-# Fitted probabilities and rates stay this far from the edge, so weights stay finite.
-EDGE = 1e-10
 _TINY = 1e-300
 _VARIANCE_POWERS = {"gaussian": 0, "poisson": 1, "Gamma": 2, "inverse.gaussian": 3}
 _CANONICAL = {
@@ -69,6 +68,35 @@ class Family:
         """Whether responses pile up at a lower edge of 0, as counts do."""
         return self.name in ("binomial", "poisson", "nb", "Tweedie")
 
+    @cached_property
+    def walled(self) -> tuple[bool, bool]:
+        """Whether some response has a finite loss at a predictor of 0, below which the mean is not
+        valid; and whether a finite predictor gives a binomial mean of 1."""
+        with np.errstate(all="ignore"):
+            vanishes = bool(self.functions.predictor(np.float64(0)) == 0)
+        at_zero = vanishes and (self.allows_zero or (self.unbounded and self.link != "identity"))
+        at_zero |= (self.name, self.link) == ("inverse.gaussian", "inverse")
+        return at_zero, self.name == "binomial" and not self.functions.probability
+
+    def room(self, y: Floats) -> float:
+        """The distance from the predictor of a typical response to the nearest wall."""
+        link, (at_zero, at_one) = self.functions.predictor, self.walled
+        centre = link(np.abs(y).mean())
+        return float(min(centre if at_zero else np.inf, link(1.0) - centre if at_one else np.inf))
+
+    def walls(self, y: Floats, margin: float) -> tuple[Floats, Floats]:
+        """The bounds on each row's predictor that its loss does not enforce by growing infinite.
+
+        They are moved inwards by `margin`.
+        """
+        at_zero, at_one = self.walled
+        low, high = np.full(len(y), -np.inf), np.full(len(y), np.inf)
+        if at_zero:
+            low[(y == 0) | (not self.allows_zero)] = margin
+        if at_one:
+            high[y == 1] = self.functions.predictor(1.0) - margin
+        return low, high
+
     def support(self, y: Floats) -> tuple[Bools, str]:
         """Which responses the family allows, and the rule in words."""
         if self.name == "binomial":
@@ -101,7 +129,7 @@ class Family:
         link = self.functions
         with np.errstate(all="ignore"):
             mean = np.asarray(link.mean(predictor))
-        return mean.clip(EDGE, 1 - EDGE) if link.probability else mean
+        return mean.clip(_TINY, 1 - 2**-53) if link.probability else mean
 
     def interval(self, predictor: Floats, ends: Floats) -> Floats:
         """Rows of (lower, upper) on the link scale, as means. A power link stops at zero."""
@@ -109,30 +137,31 @@ class Family:
             ends = np.where(ends * predictor[:, None] < 0, 0 * predictor[:, None], ends)
         return np.sort(self.mean(ends), axis=1)
 
-    def variance(self, mean: Floats) -> Any:
+    def variance(self, mean: Floats, rest: Floats | None = None) -> Any:
+        """V(mu). Here and below, `rest` is a more exact 1 - mu."""
         if self.name == "binomial":
-            return mean * (1 - mean)
+            return mean * _rest(mean, rest)
         if self.name == "nb":
             return mean + mean**2 / self.shape
         return mean ** _VARIANCE_POWERS.get(self.name, self.shape)
 
-    def variance_slopes(self, mean: Floats) -> tuple[Any, Any]:
+    def variance_slopes(self, mean: Floats, rest: Floats | None = None) -> tuple[Any, Any]:
         """The first two derivatives of log V."""
         if self.name == "gaussian":
             return 0.0, 0.0
         if self.name in ("binomial", "nb"):
-            other = 1 / (mean - 1 if self.name == "binomial" else mean + self.shape)
+            other = 1 / (-_rest(mean, rest) if self.name == "binomial" else mean + self.shape)
             return 1 / mean + other, -1 / mean**2 - other**2
         power = _VARIANCE_POWERS.get(self.name, self.shape)
         return power / mean, -power / mean**2
 
-    def half_deviances(self, y: Floats, mean: Floats) -> Any:
+    def half_deviances(self, y: Floats, mean: Floats, rest: Floats | None = None) -> Any:
         """Each row's integral of (y - t) / V(t), from its mean to y."""
         match self.name:
             case "gaussian":
                 return (y - mean) ** 2 / 2
             case "binomial":
-                return _entropy(y, mean) + _entropy(1 - y, 1 - mean)
+                return _entropy(y, mean) + _entropy(1 - y, _rest(mean, rest))
             case "poisson":
                 return _entropy(y, mean) - (y - mean)
             case "nb":
@@ -144,6 +173,10 @@ class Family:
                 return (y / mean - 1) ** 2 / (2 * y)
         a, b = 1 - self.shape, 2 - self.shape
         return y**b / (a * b) - mean**a * (y / a - mean / b)
+
+
+def _rest(mean: Floats, rest: Floats | None) -> Floats:
+    return 1 - mean if rest is None else rest
 
 
 def _entropy(y: Floats, mean: Floats) -> Any:

@@ -14,7 +14,8 @@ from semifit.arrays import Floats
 class Link:
     """`slope` is mu' and `bend` is mu''/mu' with its derivative. Both take (eta, mu).
 
-    `words` describes the link of a quantity. `probability` says that every mean lies in (0, 1).
+    `words` describes the link of a quantity. `rest` is 1 - mu, for a link whose means all lie in
+    (0, 1). Within `reach`, the predictor keeps mu and 1 - mu above 1e-100.
     """
 
     words: str
@@ -22,7 +23,12 @@ class Link:
     mean: Callable[[Floats], Any]
     slope: Callable[[Floats, Floats], Any]
     bend: Callable[[Floats, Floats], tuple[Any, Any]]
-    probability: bool = False
+    rest: Callable[[Floats], Any] | None = None
+    reach: tuple[float, float] = (-np.inf, np.inf)
+
+    @property
+    def probability(self) -> bool:
+        return self.rest is not None
 
 
 def _power(exponent: float, words: str) -> Link:
@@ -47,6 +53,7 @@ _LINKS = {
         lambda eta: np.exp(np.maximum(eta, -700)),
         lambda eta, mu: mu,
         lambda eta, mu: (1.0, 0.0),
+        reach=(-230, np.inf),
     ),
     "inverse": _power(-1, "the reciprocal of the {}"),
     "sqrt": _power(0.5, "the square root of the {}"),
@@ -57,7 +64,8 @@ _LINKS = {
         lambda eta: 1 / (1 + np.exp(-eta)),
         lambda eta, mu: mu * (1 - mu),
         lambda eta, mu: (1 - 2 * mu, 2 * mu * (mu - 1)),
-        probability=True,
+        lambda eta: special.expit(-eta),
+        reach=(-230, 230),
     ),
     "probit": Link(
         "the probit of the {}",
@@ -65,7 +73,8 @@ _LINKS = {
         special.ndtr,
         lambda eta, mu: np.exp(-(eta**2) / 2) / np.sqrt(2 * np.pi),
         lambda eta, mu: (-eta, -1.0),
-        probability=True,
+        lambda eta: special.ndtr(-eta),
+        reach=(-21, 21),
     ),
     "cloglog": Link(
         "the complementary log-log of the {}",
@@ -73,7 +82,8 @@ _LINKS = {
         lambda eta: -np.expm1(-np.exp(eta)),
         lambda eta, mu: np.exp(eta - np.exp(eta)),
         lambda eta, mu: (1 - np.exp(eta), -np.exp(eta)),
-        probability=True,
+        lambda eta: np.exp(-np.exp(eta)),
+        reach=(-230, 5.4),
     ),
     "cauchit": Link(
         "the Cauchy quantile of the {}",
@@ -81,7 +91,7 @@ _LINKS = {
         lambda eta: np.arctan2(1, -eta) / np.pi,
         lambda eta, mu: 1 / (np.pi * (1 + eta**2)),
         lambda eta, mu: (-2 * eta / (1 + eta**2), 2 * (eta**2 - 1) / (1 + eta**2) ** 2),
-        probability=True,
+        lambda eta: np.arctan2(1, eta) / np.pi,
     ),
 }
 POWERS = {1.0: "identity", 0.0: "log", -1.0: "inverse", 0.5: "sqrt", -2.0: "1/mu^2"}

@@ -56,7 +56,7 @@ class Reml:
     def derivatives(self, point: Point, shares: Floats) -> tuple[Floats, Floats]:
         scale = self.scale or point.minimum / self._df(point)
         shrinkage, size = point.shrinkage, np.sqrt(point.penalty)
-        rough = size * point.step[point.free :]
+        rough = size * point.coefficients[point.free :]
         other = rough / scale
         roughness = shares @ (rough * other)
         if self.tilt:
@@ -87,8 +87,8 @@ class Gcv:
 
     def parts(self, point: Point) -> tuple[float, float]:
         """D and the edf."""
-        deviance = point.minimum - point.penalty @ point.step[point.free :] ** 2
-        edf = len(point.step) - self._counted(point).trace() + _tilted(self.tilt, point)
+        deviance = point.minimum - point.penalty @ point.coefficients[point.free :] ** 2
+        edf = len(point.coefficients) - self._counted(point).trace() + _tilted(self.tilt, point)
         return max(float(deviance), 1e-13 * point.quadratic.total), float(edf)
 
     def value(self, point: Point) -> float:
@@ -99,7 +99,7 @@ class Gcv:
 
     def derivatives(self, point: Point, shares: Floats) -> tuple[Floats, Floats]:
         shrinkage, size = point.shrinkage, np.sqrt(point.penalty)
-        rough, kept = size * point.step[point.free :], shrinkage - shrinkage @ shrinkage
+        rough, kept = size * point.coefficients[point.free :], shrinkage - shrinkage @ shrinkage
         u = shrinkage @ rough
         a = size * point.solve(self.tilt.slope)[point.free :] if self.tilt else 0 * size
         fit = _assemble(

@@ -13,12 +13,15 @@ from semifit.splines.criteria import Reml
 from semifit.splines.design import Design
 from semifit.splines.quadratic import Solution, expand, least_squares
 from semifit.splines.search import choose_smoothing
+from semifit.splines.walls import Walls
 
 _ITERATIONS = 100
 # Smoothing parameters are held after this many steps, which stops them cycling or running off.
 _TUNING_ITERATIONS = 20
 # Past this loss, squares in the next step would overflow.
 _HOPELESS = 1e100
+# A fit on the boundary stays this far inside it, for the predictor's size.
+_MARGIN = 1e-10
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,14 @@ class Loss:
 
     def at(self, predictor: Floats) -> Expansion:
         return Expansion(self.family, self.y, self.weights, predictor)
+
+    def walls(self, design: Design) -> Walls | None:
+        """What keeps the mean in range where the loss itself does not."""
+        if not any(self.family.walled):
+            return None
+        size = self.family.room(self.y)
+        low, high = self.family.walls(self.y, _MARGIN * size)
+        return Walls(design.matrix, low - self.offset, high - self.offset, 0.5 * _MARGIN * size)
 
     def on_all_rows(self, rows: Ints, n: int) -> Loss:
         """This loss on those of `n` rows, with weight 0 on the others."""
@@ -82,10 +93,10 @@ def minimise(
         predictor = lines.matrix @ minimise(lines, loss, tolerance).coefficients + loss.offset
     elif predictor is None:
         predictor = loss.family.start(loss.y, loss.weights)
-    local = loss.at(predictor)
+    local, walls = loss.at(predictor), loss.walls(design)
     last: Iterate | None = None
     for iteration in range(_ITERATIONS):
-        curvature, variance, scale = local.curvature, local.pearson / len(loss.y), loss.scale
+        curvature, variance, scale = local.stiffness, local.variance, loss.scale
         if last is None:
             quadratic = least_squares(
                 design, local.predictor - loss.offset + local.residual, curvature
@@ -97,6 +108,7 @@ def minimise(
             shared = group_sums(design.matrix.T * root, loss.groups).T
             correlation = within_correlation(root * local.residual, loss.groups)
             quadratic = quadratic.discounted(shared, correlation)
+        quadratic = replace(quadratic, walls=walls)
         steps *= iteration < _TUNING_ITERATIONS
         fit = choose_smoothing(quadratic, Reml(scale), log_smoothing, tolerance, steps).solution()
         if loss.family.least_squares and not grouped:

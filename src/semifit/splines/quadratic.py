@@ -8,9 +8,12 @@ from scipy.linalg import lapack, solve_triangular
 
 from semifit.arrays import Floats
 from semifit.splines.design import Design
+from semifit.splines.walls import Walls
 
 # Keeps the solve defined when some rows leave a free column empty, as an absent level does.
 RIDGE = 1e-11
+# The same for a step from given coefficients, which it shortens without moving the minimum.
+_DAMPING = 1e-13
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Solution:
 
 @dataclass(frozen=True)
 class Quadratic:
-    """D(shift + b) = total - 2 moment'b + b'(gram)b, on `n` rows. Only free columns shift."""
+    """D(shift + b) = total - 2 moment'b + b'(gram)b, on `n` rows, inside any `walls`."""
 
     design: Design
     gram: Floats
@@ -47,6 +50,7 @@ class Quadratic:
     shift: Floats
     ridge: Floats
     n: int
+    walls: Walls | None = None
 
     def discounted(self, shared: Floats, correlation: float) -> Quadratic:
         """Allow for errors that correlate within groups, which would otherwise pass for signal.
@@ -67,8 +71,9 @@ def expand(
     design: Design, coefficients: Floats, weights: Floats, score: Floats, deviance: float
 ) -> Quadratic:
     """The loss to second order about `coefficients`, from each row's derivatives there."""
-    about = _about(design, design.gram(weights), coefficients, weights, score, deviance)
-    return replace(about, n=len(weights))
+    gram, moment, total = design.gram(weights), score @ design.matrix, max(deviance, 1e-300)
+    ridge = damping(design, gram, weights)
+    return Quadratic(design, gram, moment, total, coefficients, ridge, len(weights))
 
 
 def least_squares(design: Design, target: Floats, weights: Floats) -> Quadratic:
@@ -80,24 +85,23 @@ def least_squares(design: Design, target: Floats, weights: Floats) -> Quadratic:
         step = np.linalg.solve(system, weights * target @ free)
         coefficients[: design.n_free] += step
         target = target - free @ step
-    return _about(design, gram, coefficients, weights, weights * target, float(weights @ target**2))
+    moment, total = weights * target @ design.matrix, max(float(weights @ target**2), 1e-300)
+    ridge, n = RIDGE * (weights.sum() + gram.diagonal()), int(np.count_nonzero(weights))
+    return Quadratic(design, gram, moment, total, coefficients, ridge, n)
 
 
-def _about(
-    design: Design, gram: Floats, centre: Floats, weights: Floats, score: Floats, deviance: float
-) -> Quadratic:
-    shift, slope = centre.copy(), score @ design.matrix
-    shift[design.n_free :] = 0
-    moment = slope + gram @ (centre - shift)
-    total = max(float(deviance + (slope + moment) @ (centre - shift)), 1e-300)
-    ridge = RIDGE * (np.abs(weights).sum() + np.abs(gram.diagonal()))
-    return Quadratic(design, gram, moment, total, shift, ridge, int(np.count_nonzero(weights)))
+def damping(design: Design, gram: Floats, weights: Floats) -> Floats:
+    """What to add to the diagonal of X'WX, so that rounding error leaves it definite."""
+    ridge = _DAMPING * (np.abs(weights).sum() + np.abs(gram.diagonal()))
+    # Here it would pass for a part of the penalty.
+    ridge[design.n_free :] /= 10
+    return np.asarray(ridge)
 
 
 class Point:
     """The minimum of D + b'Sb at one set of smoothing parameters, with H = X'WX + S = LL'.
 
-    `step` is b less the shift. Only negative weights can leave H not `definite`.
+    Only negative weights can leave H not `definite`.
     """
 
     def __init__(self, quadratic: Quadratic, log_smoothing: Floats) -> None:
@@ -110,19 +114,24 @@ class Point:
         system.ravel()[:: len(system) + 1] += self.diagonal
         self.factor, failed = lapack.dpotrf(system.T, lower=True, overwrite_a=True)
         self.definite = not failed
-        self.step = self.solve(quadratic.moment)
-        minimum = quadratic.total - float(quadratic.moment @ self.step)
-        self.minimum = max(minimum, 1e-13 * quadratic.total)
+        self._held: Floats | None = None
+        slope = quadratic.moment.copy()
+        slope[self.free :] -= self.penalty * quadratic.shift[self.free :]
+        self.coefficients: Floats = quadratic.shift + self.solve(slope)
+        if quadratic.walls and self.definite:
+            self.coefficients, self._held = quadratic.walls.nearest(self.coefficients, self.factor)
+        step, rough = self.coefficients - quadratic.shift, self.coefficients[self.free :]
+        change = step @ (quadratic.gram @ step - 2 * quadratic.moment) + self.penalty @ rough**2
+        self.minimum = max(quadratic.total + float(change), 1e-13 * quadratic.total)
 
     def solve(self, vector: Floats) -> Floats:
-        """H^-1 v."""
+        """How the minimum moves under a force v: H^-1 v, along any walls that hold it."""
+        if self._held is not None and self._held.size:
+            force = solve_triangular(self.factor, vector, lower=True, check_finite=False)
+            vector = vector - self.factor @ (self._held @ np.linalg.lstsq(self._held, force)[0])
         return (
             np.asarray(lapack.dpotrs(self.factor, vector, lower=True)[0]) if len(vector) else vector
         )
-
-    @property
-    def coefficients(self) -> Floats:
-        return self.quadratic.shift + self.step
 
     @cached_property
     def shrinkage(self) -> Floats:

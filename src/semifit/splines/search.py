@@ -59,7 +59,10 @@ def choose_smoothing(
 
 
 def _range(quadratic: Quadratic) -> tuple[Floats, Floats, Floats]:
-    """Bounds past which a penalty does nothing or everything, and a start between them."""
+    """Bounds past which a penalty does nothing or everything, and a start between them.
+
+    A curve that plunges over a run of zeros is held by far less than any one column's information.
+    """
     design = quadratic.design
     information = (np.abs(quadratic.gram.diagonal()) + quadratic.ridge)[design.n_free :]
     # A column is shrunk by half where the smoothing parameter is the reciprocal of its `strength`.
@@ -67,7 +70,7 @@ def _range(quadratic: Quadratic) -> tuple[Floats, Floats, Floats]:
     middle = design.penalties.sum(axis=1) / ((strength > 0) @ information)
     weakest = strength.min(axis=1, where=strength > 0, initial=np.inf)
     return (
-        -np.log(strength.max(axis=1)) - 12,
+        -np.log(strength.max(axis=1)) - 26,
         design.head_start - np.log(middle),
         16 - np.log(weakest),
     )

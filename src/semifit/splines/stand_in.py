@@ -13,7 +13,7 @@ from semifit.families.saturated import Saturated
 from semifit.splines.criteria import Criterion, Gcv, Reml, Tilt
 from semifit.splines.design import Design
 from semifit.splines.irls import Iterate, Loss, descend
-from semifit.splines.quadratic import Point, Quadratic, Solution, expand
+from semifit.splines.quadratic import Point, Quadratic, Solution, damping, expand
 
 _ITERATIONS = 100
 _SHAPES = {"nb": (1e-5, 1e8), "Tweedie": (1.01, 1.99)}
@@ -34,15 +34,15 @@ class Problem:
     ) -> State:
         """Newton's method in the coefficients, until the next step is shorter than `tolerance`."""
         design, loss = self.design, replace(self.loss, family=family)
-        penalty = design.scaled_penalty(log_smoothing)
+        penalty, walls = design.scaled_penalty(log_smoothing), loss.walls(design)
         iterate = Iterate.at(design, loss, coefficients)
         for _ in range(_ITERATIONS):
             local = iterate.local
-            for weights in (local.observed[0], local.curvature):
+            for weights in (local.observed[0], local.information, local.curvature):
                 quadratic = expand(
                     design, iterate.coefficients, weights, local.score, local.deviance
                 )
-                if (point := Point(quadratic, log_smoothing)).definite:
+                if (point := Point(replace(quadratic, walls=walls), log_smoothing)).definite:
                     break
             state = State(self, iterate, point)
             short = state.distance(point.coefficients) < tolerance
@@ -69,17 +69,19 @@ class State:
 
     def distance(self, coefficients: Floats) -> float:
         """The change in the fit, in standard errors."""
-        step, local = coefficients - self.iterate.coefficients, self.iterate.local
-        squares = abs(step @ self.point.quadratic.gram @ step)
-        return float(np.sqrt(squares / (local.pearson / len(local.y) + 1e-300)))
+        step, quadratic = coefficients - self.iterate.coefficients, self.point.quadratic
+        squares = abs(step @ quadratic.gram @ step) + quadratic.ridge @ step**2
+        return float(np.sqrt(squares / (self.iterate.local.variance + 1e-300)))
 
     @cached_property
     def expected(self) -> Quadratic:
         """The expansion under the expected curvature, which mgcv takes for edf and covariances."""
         if self.family.canonical:
             return self.point.quadratic
-        local = self.iterate.local
-        return replace(self.point.quadratic, gram=self.problem.design.gram(local.curvature))
+        design, weights = self.problem.design, self.iterate.local.information
+        gram = design.gram(weights)
+        ridge = damping(design, gram, weights)
+        return replace(self.point.quadratic, gram=gram, ridge=ridge, walls=None)
 
     @cached_property
     def leverages(self) -> Floats:
@@ -101,7 +103,7 @@ class State:
         if not design.n_smoothing + self.family.estimated:
             return None
         local = self.iterate.local
-        change = local.observed[1] if self.problem.method == "REML" else local.curvature_slope
+        change = local.observed[1] if self.problem.method == "REML" else local.information_slope
         return Tilt(self.leverages * change @ design.matrix, self.iterate.coefficients)
 
     @property
@@ -172,10 +174,9 @@ class State:
         """About how many standard errors the fit moves when the shape changes its weights."""
         if not self.family.estimated:
             return 0.0
-        local = self.iterate.local
+        mean = self.iterate.local.mean.clip(1e-10 * self.problem.loss.y.mean())
         change = np.log(
-            replace(self.family, shape=shape).variance(local.mean)
-            / self.family.variance(local.mean)
+            replace(self.family, shape=shape).variance(mean) / self.family.variance(mean)
         )
         return float(np.sqrt(len(change) * np.mean(change**2)))
 
@@ -192,6 +193,9 @@ class State:
         )
 
     def solution(self, point: Point, shape: float) -> tuple[Solution, Family]:
-        coefficients = self.valid(point.coefficients)
-        solution = replace(point.solution(), coefficients=coefficients, gram=self.expected.gram)
-        return solution, replace(self.family, shape=shape, estimated=False)
+        design, family = self.problem.design, replace(self.family, shape=shape, estimated=False)
+        penalty = design.scaled_penalty(point.log_smoothing)
+        loss = replace(self.problem.loss, family=self.family)
+        best = descend(design, loss, penalty, self.iterate, point.coefficients).coefficients
+        gram, ridge = self.expected.gram, self.expected.ridge
+        return Solution(best, point.log_smoothing, gram, penalty + ridge), family

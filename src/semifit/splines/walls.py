@@ -1,0 +1,67 @@
+"""Bounds on rows' predictors, for a maximum on the boundary such as a fitted risk of one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.optimize import nnls
+
+from semifit.arrays import Floats, Ints
+
+_ROUNDS = 50
+
+
+@dataclass(frozen=True)
+class Walls:
+    """low <= Xb <= high, to within `slack`."""
+
+    matrix: Floats
+    low: Floats
+    high: Floats
+    slack: float
+
+    def nearest(self, target: Floats, factor: Floats) -> tuple[Floats, Floats]:
+        """The b inside that minimises |L'(b - target)|, and L^-1 x for the rows x that hold it.
+
+        Each round adds the rows that are furthest out. Should they be rows that were in already,
+        rounding error is to blame, and the next round removes it.
+        """
+        b, p = target, len(target)
+        held, rows, signs = np.empty((p, 0)), np.empty(0, np.intp), np.empty(0)
+        for _ in range(_ROUNDS):
+            values = self.matrix @ b
+            excess = np.maximum(self.low - values, values - self.high)
+            out = np.flatnonzero(excess > self.slack)
+            if not len(out) or not p:
+                break
+            out = out[np.argsort(-excess[out])]
+            out = out[:: 1 + len(out) // (4 * p + 20)]
+            if len(new := np.setdiff1d(out, rows)):
+                b, rows = target, np.append(rows, new)
+                signs = np.append(signs, np.where(values[new] < self.low[new], 1, -1))
+            x, bounds = self.matrix[rows], np.where(signs > 0, self.low[rows], self.high[rows])
+            normals = solve_triangular(factor, x.T * signs, lower=True, check_finite=False)
+            shortest = _least_distance(normals, signs * (bounds - x @ b))
+            if shortest is None:
+                break
+            step, active = shortest
+            b = b + solve_triangular(factor, step, lower=True, trans="T", check_finite=False)
+            held = normals[:, active] if len(new) else held
+        return b, held
+
+
+def _least_distance(normals: Floats, gaps: Floats) -> tuple[Floats, Ints] | None:
+    """The shortest z with N'z >= gaps, if there is one, and where equality holds.
+
+    Its dual is a problem of non-negative least squares.
+    """
+    lengths = np.linalg.norm(normals, axis=0)
+    with np.errstate(all="ignore"):
+        unit = (gaps / lengths).max()
+        system = np.vstack([normals, gaps / unit]) / lengths
+    if not np.isfinite(system).all():
+        return None
+    multipliers, miss = nnls(system, np.eye(len(system))[-1], maxiter=50 * len(gaps))
+    if miss < 1e-7:
+        return None
+    return system[:-1] @ multipliers * (unit / miss**2), np.flatnonzero(multipliers)
