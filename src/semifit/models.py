@@ -9,10 +9,12 @@ from semifit import interop
 from semifit.classes.engine import Engine
 from semifit.classes.gam import GamFit
 from semifit.classes.spline_class import SplineClass
-from semifit.errors import SemifitError
+from semifit.errors import DataError, SemifitError
 from semifit.formula.family import as_family
 from semifit.formula.frame import ModelFrame, Source, model_frame
 from semifit.formula.table import Table
+from semifit.interop.keywords import refusing_others
+from semifit.interop.same_rows import on_data
 from semifit.learners.estimators import check_regressor
 
 
@@ -27,6 +29,10 @@ class Stated:
     def compile(self, **changes: Any) -> SplineClass:
         """`changes` replace fields of the source, except where they are None."""
         changes = {name: value for name, value in changes.items() if value is not None}
+        if origin := self.source.origin:
+            outcome, seen = set(origin.outcome), {*origin.variables, *changes.get("covariates", ())}
+            if outcome <= seen and (added := sorted(outcome - set(origin.variables))):
+                raise DataError(f"`{added[0]}` is in the response, so it cannot be a covariate.")
         if self.frame and not changes:
             return SplineClass(self.frame, self.engine)
         return SplineClass(model_frame(replace(self.source, **changes)), self.engine)
@@ -43,7 +49,8 @@ def read_model(model: Any, data: Any, engine: str | None, **options: Any) -> Sta
     if not isinstance(model, SplineClass | GamFit):
         if hasattr(model, "project"):
             raise SemifitError("Only `gof_test` takes a class of your own.")
-        return Stated(interop.read_fit(model, data, options), interop.engine(engine))
+        frame = interop.read_fit(model, data, options)
+        return Stated(frame.source, interop.engine(engine), frame)
     frame = model.space.frame if isinstance(model, GamFit) else model.frame
     if model.nobs != frame.n:
         raise SemifitError(
@@ -54,11 +61,12 @@ def read_model(model: Any, data: Any, engine: str | None, **options: Any) -> Sta
             f"`{next(iter(options))}` is part of the function class. Pass it to `function_class`."
         )
     chosen = model.engine if engine is None else interop.engine(engine)
-    if data is None:
-        return Stated(frame.source, chosen, frame)
-    return Stated(frame.source.on(data), chosen)
+    if data is not None:
+        frame = on_data(frame, data, fitted=isinstance(model, GamFit))
+    return Stated(frame.source, chosen, frame)
 
 
+@refusing_others
 def function_class(
     formula: Any,
     data: Any = None,
@@ -79,7 +87,8 @@ def function_class(
         Or a fit from statsmodels, pygam or (through rpy2) mgcv.
     data : pandas or polars frame
         Rows with a missing value in a used column, or with weight 0, are dropped.
-        For a pygam model, the pair ``(X, y)``. Other fits bring their own data.
+        For a pygam model, the pair ``(X, y)``. Other fits bring their own data,
+        and refuse other rows.
     family : str or statsmodels family, default "gaussian"
         As R spells it: ``"binomial"``, ``"Gamma(link='log')"``, ``"nb()"``, ``"Tweedie(1.5)"``.
         Also ``"quantile(0.9)"``, or a `ConvexLoss`.
@@ -104,6 +113,7 @@ def function_class(
     return read_model(formula, data, engine, learner=learner, **options).compile()
 
 
+@refusing_others
 def gam(
     formula: Any,
     data: Any = None,

@@ -24,6 +24,10 @@ def statistic(model, data=None, **options):
         (s(0, n_splines=5) + l(1) + f(2), "s(x0) + x1 + factor(x2)"),
         (te(0, 1) + f(2), "te(x0, x1) + factor(x2)"),
         (s(0, basis="cp") + s(0, by=1), "s(x0, bs='cc') + s(x0, by=x1)"),
+        (te(s(0, by=2), s(1)), "te(x0, x1, by=x2)"),
+        (s(0, by=0) + s(1) + s(1, n_splines=5), "s(x0, by=x0) + s(x1)"),
+        (te(s(0), f(2)) + l(1), "interaction(x2) + s(x0, by=interaction(x2)) + x1"),
+        (te(l(0), l(0)) + f(2, coding="dummy"), "I(x0^2) + factor(x2)"),
     ],
 )
 def test_a_model_is_its_r_formula(data, features, terms, right):
@@ -31,6 +35,35 @@ def test_a_model_is_its_r_formula(data, features, terms, right):
     frame = dict(zip(["x0", "x1", "x2"], features.T, strict=True)) | {"y": data.y}
     expected = statistic(f"y ~ {right}", frame, weights=data.w)
     assert statistic(model, (features, data.y), weights=data.w) == pytest.approx(expected)
+
+
+def test_products_without_an_intercept_are_pygam_s_columns(data, features):
+    model = pygam.LinearGAM(te(l(0), l(1)) + te(f(2), l(0)), fit_intercept=False)
+    columns = model.fit(features, data.y).terms.build_columns(features).toarray()
+    expected = columns @ np.linalg.lstsq(columns, data.y)[0]
+    np.testing.assert_allclose(sf.gam(model, (features, data.y)).fittedvalues, expected)
+
+
+def test_binned_codes_are_refused(data, features):
+    features[:, 2] = np.array([0, 1, 3])[features[:, 2].astype(int)]
+    apart = pygam.LinearGAM(l(0) + f(2)).fit(features, data.y)
+    assert sf.gam(apart, (features, data.y)).edf == pytest.approx(4)
+    features[features[:, 2] == 3, 2] = 10
+    for terms, message in (
+        (l(0) + f(2), r"\(0, 1, 10\) into 2 bins"),
+        (s(0, spline_order=0), "into 20 bins"),
+        (te(s(0), f(2, coding="dummy")), "dummy"),
+    ):
+        with pytest.raises(sf.SemifitError, match=message):
+            sf.gof_test(pygam.LinearGAM(terms).fit(features, data.y), (features, data.y))
+
+
+def test_other_rows_are_refused(data, features):
+    model = pygam.LinearGAM(s(0) + l(1)).fit(features, data.y)
+    with pytest.raises(sf.DataError, match="not tested or refitted on other data"):
+        sf.gof_test(model, (features[:150], data.y[:150]))
+    with pytest.raises(sf.DataError, match="only on its own rows"):
+        sf.gof_test(model, (features, data.y[::-1]))
 
 
 def test_a_forgotten_exposure_is_caught(data):

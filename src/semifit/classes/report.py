@@ -28,13 +28,15 @@ def _null_deviance(fit: Inference) -> float:
 def _described(fit: Inference) -> tuple[tuple[str, str], ...]:
     frame, aliased = fit.space.frame, fit.params.index[fit.params.isna()].tolist()
     held = fit.loss.at(fit.predict(link=True)).n_at_walls
+    errors = frame.source.origin and frame.source.origin.errors
     rows = {
         "Model": frame.title,
         "Family": str(fit.family),
         "Rows": frame.usage if fit.nobs == frame.n else f"{fit.nobs:,} of {frame.n:,}",
         "Event": frame.response.event and f"{frame.response.name} is {frame.response.event}",
         "Learner": frame.learned and learner_name(frame),
-        "Errors": frame.learned and "coefficients are debiased, with robust standard errors",
+        "Errors": (frame.learned and "coefficients are debiased, with robust standard errors")
+        or (errors and f"{'clustered' if errors.clustered else 'robust'} ({errors.kind})"),
         "Boundary": held
         and f"the mean of {counted(held, 'row')} is at the edge of its range, which the "
         "standard errors take as known",
@@ -61,7 +63,7 @@ def _quality(fit: Inference) -> tuple[tuple[str, str], ...]:
 
 
 def _coefficients(fit: Inference, alpha: float) -> Grid:
-    z, interval = "z" if fit.family.known_scale else "t", fit.conf_int(alpha=alpha)
+    z, interval = "z" if np.isinf(fit._df) else "t", fit.conf_int(alpha=alpha)
     columns = {
         "coef": fit.params.map("{:.5g}".format),
         "std err": fit.bse.map("{:.4g}".format),

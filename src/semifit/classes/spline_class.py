@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from semifit.arrays import Floats, Ints
+from semifit.classes.borrowed import with_errors
 from semifit.classes.convex import fit_convex
 from semifit.classes.covariates import hunted_covariates
 from semifit.classes.engine import Engine, Native
@@ -114,7 +115,9 @@ class SplineClass:
                 if self._convex
                 else self._fit(loss, chosen, _METHODS[method])
             )
-        return checked_for_separation(fit) if family.binary(y) else fit
+        fit = checked_for_separation(fit) if family.binary(y) else fit
+        errors = frame.source.origin and frame.source.origin.errors
+        return with_errors(fit, errors) if errors else fit
 
     def _fit(self, loss: Loss, rows: Ints, method: str) -> GamFit:
         terms = self.space.terms

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -35,17 +35,35 @@ from semifit.summary import listed
 
 
 @dataclass(frozen=True)
+class Errors:
+    """The robust covariance of a model fitted elsewhere. `kind` is that library's name for it.
+
+    `covariance` is that of the parametric coefficients, or None if the model has smooths too.
+    """
+
+    kind: str
+    clustered: bool
+    covariance: Floats | None
+
+
+@dataclass(frozen=True)
 class Origin:
     """A model fitted elsewhere, whose evaluated terms are the columns of a source's table.
 
     `title` is its own formula, `variables` are what its terms are functions of, and `derive`
-    turns a frame of new rows into such columns. `knots` has each smooth's own.
+    turns a frame of new rows into such columns. `knots` has each smooth's own. `reads` has the
+    variables behind each column that is not one itself, and `outcome` those behind the response.
+    `bare` variables stand in its formula as they are, so text among them became a factor unasked.
     """
 
     title: str
     variables: tuple[str, ...]
     derive: Callable[[Any], Any]
     knots: Sequence[Mapping[str, Floats]] = ()
+    reads: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    outcome: tuple[str, ...] = ()
+    errors: Errors | None = None
+    bare: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -54,6 +72,7 @@ class Source:
 
     `learner` serves the `ml()` terms. Rows that are `excluded` count as incomplete. Of the
     covariates that the formula does not read, `factors` are known to be meant as categories.
+    `dot` has the columns that a `.` may stand for, if not all of the table's.
     """
 
     formula: str
@@ -68,23 +87,20 @@ class Source:
     learner: Any = None
     excluded: Bools | None = None
     factors: frozenset[str] = frozenset()
+    dot: Sequence[str] | None = None
 
     def terms(self) -> Terms:
         """The formula, expanded. `.` leaves out the columns named as weights, offset or groups."""
         reserved = [v for v in (self.weights, self.offset, self.groups) if isinstance(v, str)]
-        return expand(self.formula, [name for name in self.table.names if name not in reserved])
+        return expand(
+            self.formula, [name for name in self.dot or self.table.names if name not in reserved]
+        )
 
     def response_levels(self) -> tuple[str, ...]:
         """Those in use, if the response is a column of text or a factor."""
         response = expand(self.formula, []).response
         value = self.table.column(response.value)[0] if response.kind == "name" else None
         return value.without_unused.levels if isinstance(value, Factor) else ()
-
-    def on(self, data: Any) -> Source:
-        """The same model for another frame."""
-        if self.origin:
-            raise DataError("A model fitted elsewhere brings its own data. Refit it on other data.")
-        return replace(self, table=Table(data), excluded=None)
 
 
 @dataclass(frozen=True)
@@ -267,10 +283,10 @@ def _counted(gaps: Mapping[str, Bools], source: Source, terms: Terms) -> dict[st
 
 
 def _readings(source: Source, nodes: Sequence[Node]) -> dict[str, set[Reading]]:
-    """Another library has coded its own variables, and names a bare one's columns `x[level]`."""
+    """Another library has coded its own variables."""
     how: dict[str, set[Reading]] = {name: {"factor"} for name in source.factors}
     if source.origin:
-        bare = {part.partition("[")[0] for node in nodes for part in node.label.split(":")}
+        bare = source.origin.bare
         how |= {name: {"plain" if name in bare else "compared"} for name in source.origin.variables}
     return how | readings(nodes)
 

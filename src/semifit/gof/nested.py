@@ -85,20 +85,24 @@ def _read(
         return small, read_model(alternative, data, None, **options)
     other = read_model(fitted[0], data, None, **options)
     formula, learner = (null, learner) if isinstance(null, str) else (alternative, None)
-    source = replace(other.source, formula=formula, origin=None, knots=None, learner=learner)
+    source = replace(
+        other.source, formula=formula, origin=None, knots=None, dot=None, learner=learner
+    )
     written = replace(other, source=source, frame=None)
     return (written, other) if isinstance(null, str) else (other, written)
 
 
 def _on_common_rows(null: Stated, alternative: Stated, groups: Any) -> list[SplineClass]:
-    """Both classes, with every variable of either as a covariate."""
+    """Both classes, with every variable of either as a covariate, and the clusters of either."""
     both = (null, alternative)
-    frames = [stated.compile(groups=groups).frame for stated in both]
-    sizes = [frame.source.table.n for frame in frames]
+    if groups is None and null.source.groups is None:
+        groups = alternative.source.groups
+    sizes = [stated.source.table.n for stated in both]
     if sizes[0] != sizes[1]:
         raise DataError(
             f"The models were fitted to different data, of {sizes[0]:,} and {sizes[1]:,} rows."
         )
+    frames = [stated.compile(groups=groups).frame for stated in both]
     excluded = ~np.isin(np.arange(sizes[0]), np.intersect1d(frames[0].rows, frames[1].rows))
     names = list(dict.fromkeys(name for frame in frames for name in frame.predictors))
     tables = [frame.source.table for frame in frames]

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -70,14 +69,12 @@ def pieces(space: Space) -> list[Piece]:
 
 
 def _reads(nodes: Sequence[Node], frame: ModelFrame) -> dict[Node, tuple[str, ...]]:
-    """A column from another library's fit reads the variables that its name mentions."""
+    """A column from another library's fit stands for the variables that it was computed from."""
+    behind = frame.source.origin.reads if frame.source.origin else {}
 
     def names(node: Node) -> tuple[str, ...]:
-        own = [name for name in node.names() if name in frame.evaluator.columns]
-        if frame.source.origin and not set(own) <= set(frame.predictors):
-            words = re.findall(r"[\w.]+", re.sub(r"\[[^\]]*\]", "", " ".join(own)))
-            own = [word for word in words if word in frame.predictors] or own
-        return tuple(dict.fromkeys(own))
+        own = (name for name in node.names() if name in frame.evaluator.columns)
+        return tuple(dict.fromkeys(each for name in own for each in behind.get(name, (name,))))
 
     return {node: names(node) for node in nodes}
 

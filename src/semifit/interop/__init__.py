@@ -5,7 +5,8 @@ from typing import Any
 
 from semifit.classes.engine import Engine, Native
 from semifit.errors import FormulaError, SemifitError
-from semifit.formula.frame import Source
+from semifit.formula.frame import ModelFrame
+from semifit.interop.reproduce import reproduced
 
 _ENGINES = {"mgcv": "mgcv_engine", "pygam": "pygam_engine"}
 _READERS = {"statsmodels": "statsmodels_fits", "pygam": "pygam_fits", "rpy2": "r_fits"}
@@ -22,7 +23,7 @@ def engine(name: str | None) -> Engine:
     return chosen
 
 
-def read_fit(model: Any, data: Any, options: dict[str, Any]) -> Source:
+def read_fit(model: Any, data: Any, options: dict[str, Any]) -> ModelFrame:
     """The model that another library fitted. `options` are those that the user gave with it."""
     libraries = (kind.__module__.partition(".")[0] for kind in type(model).__mro__)
     library = next((name for name in libraries if name in _READERS), None)
@@ -35,5 +36,5 @@ def read_fit(model: Any, data: Any, options: dict[str, Any]) -> Source:
         # pygam alone forgets the weights and exposure that it was fitted with.
         if library != "pygam" or name not in ("weights", "offset"):
             raise SemifitError(f"`{name}` is part of the fitted model, so it cannot be passed too.")
-    source: Source = import_module(f"{__name__}.{_READERS[library]}").read(model, data, **options)
-    return source
+    reader = import_module(f"{__name__}.{_READERS[library]}")
+    return reproduced(reader.read(model, data, **options))

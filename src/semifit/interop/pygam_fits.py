@@ -7,15 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from semifit.arrays import Floats
+from semifit.arrays import Floats, Ints
 from semifit.errors import DataError, SemifitError
 from semifit.formula.family import as_family
-from semifit.formula.frame import Origin, Source, model_frame
+from semifit.formula.frame import Origin, Source
 from semifit.formula.syntax import variable
 from semifit.formula.table import Table, to_pandas
-from semifit.formula.terms import expand
-from semifit.interop import restate
+from semifit.formula.values import as_numbers
+from semifit.interop import restate, same_rows
+from semifit.interop.pygam_terms import Term, curve
+from semifit.interop.reproduce import Foreign
 
+_MODELS = ("GAM", "LinearGAM", "LogisticGAM", "PoissonGAM", "GammaGAM", "InvGaussGAM")
 _FAMILIES = {
     "NormalDist": "gaussian",
     "BinomialDist": "binomial",
@@ -32,50 +35,84 @@ _LINKS = {
 }
 
 
-def read(model: Any, data: Any, weights: Any = None, offset: Any = None) -> Source:
+def read(model: Any, data: Any, weights: Any = None, offset: Any = None) -> Foreign:
+    kind = type(model).__name__
+    if kind not in _MODELS:
+        raise SemifitError(f"pygam's {kind} is not supported. Use one of {', '.join(_MODELS)}.")
     if not hasattr(model, "coef_"):
         raise SemifitError("The pygam model must be fitted first.")
     distribution, link = type(model.distribution).__name__, type(model.link).__name__
-    if hasattr(model, "expectile") or distribution not in _FAMILIES or link not in _LINKS:
-        raise SemifitError(f"This {type(model).__name__} does not model a mean in a known family.")
+    if distribution not in _FAMILIES or link not in _LINKS:
+        raise SemifitError(f"A {kind} with {distribution} and {link} is not supported.")
     frame = _frame(data, model.statistics_["m_features"])
+    if len(frame) != (count := model.statistics_["n_samples"]):
+        same_rows.refuse(f"`data` has {len(frame):,} rows, and the model was fitted to {count:,}")
     *names, response = frame.columns
+    try:
+        x, y = (frame[part].to_numpy(np.float64) for part in (names, response))
+    except TypeError, ValueError:
+        same_rows.refuse("`data` has columns that are not numbers, which pygam cannot have fitted")
+    if not (np.isfinite(x).all() and np.isfinite(y).all()):
+        same_rows.refuse("`data` has missing or infinite values, which pygam cannot have fitted")
     trials = getattr(model.distribution, "levels", 1)
     left = variable(response).text
     left = left if trials == 1 else f"cbind({left}, {trials} - {left})"
-    used = [term for term in model.terms if not term.isintercept]
-    terms = [_term(term, names) for term in used]
+    _check_fit(model, x, y, Table(frame), weights, offset)
+    terms = [
+        Term.read(term, model.coef_[model.terms.get_coef_indices(j)], x, names)
+        for j, term in enumerate(model.terms)
+    ]
     # pygam's splines and factors hold the constant, unless they multiply something.
-    constant = any(
-        t.isintercept or (t.info["term_type"] != "linear_term" and t.by is None)
-        for t in model.terms
-    )
-    text = f"{left} ~ {' + '.join(terms) or 1}{'' if constant else ' - 1'}"
+    dummies = [term for term in terms if getattr(term.term, "coding", "") == "dummy"]
+    constant = any(not term.linear and term not in dummies for term in terms)
+    if dummies and not constant:
+        raise SemifitError(
+            f"pygam's {dummies[0].term} has `coding='dummy'`, and the model has no intercept. "
+            "Use 'one-hot', or `fit_intercept=True`."
+        )
+    smooths: dict[str, list[Term]] = {}
+    for term in (term for term in terms if term.splines):
+        smooths.setdefault(term.smooth, []).append(term)
+    right = " + ".join(dict.fromkeys(text for term in terms for text in term.texts))
+    text = f"{left} ~ {right or 1}{'' if constant else ' - 1'}"
     family = as_family(f"{_FAMILIES[distribution]}('{_LINKS[link]}')")
     source = Source(text, Table(frame), family, weights, offset)
-    compiled = model_frame(source)
-    if len(frame) == model.statistics_["n_samples"]:
-        x, y = (frame[part].to_numpy(np.float64)[compiled.rows] for part in (names, response))
-        mean = model.predict_mu(x) * np.exp(compiled.offset)
-        deviance = model.distribution.deviance(
-            y=y, mu=mean, weights=compiled.weights / trials
-        ).sum()
-        if not np.isclose(deviance, model.statistics_["deviance"], rtol=1e-4):
-            raise DataError(
-                "The data do not reproduce the pygam model's deviance. Pass the `(X, y)` that it "
-                "was fitted to, with any `weights=`, and any exposure as `offset=log(exposure)`. "
-                f"To test other data, state the formula: {text}"
-            )
-    title = f"pygam {type(model).__name__}: {text}"
-    periods = {text: _periods(term, names) for text, term in zip(terms, used, strict=True)}
-    knots = [each for text, each in periods.items() if expand(f"{left} ~ {text}", []).smooths]
-    return replace(source, origin=Origin(title, compiled.predictors, partial(_named, names), knots))
+    variables = (name for node in source.terms().variables for name in node.names())
+    origin = Origin(
+        f"pygam {kind}: {text}",
+        tuple(dict.fromkeys(variables)),
+        partial(_named, names),
+        [alike[0].periods for alike in smooths.values()],
+    )
+    known = _per_row(source.table, offset, "offset", 0)
+
+    def fitted(rows: Ints) -> tuple[Floats, Floats]:
+        predictor = model.terms.build_columns(x[rows]) @ model.coef_ + known[rows]
+        return predictor, model.link.mu(predictor, model.distribution) / trials
+
+    curves = [partial(curve, alike, x) for alike in smooths.values()]
+    return Foreign(replace(source, origin=origin), fitted, curves)
 
 
-def _periods(term: Any, names: list[str]) -> dict[str, Floats]:
-    parts = list(term) if term.istensor else [term]
-    cyclic = (part for part in parts if getattr(part, "basis", "") == "cp")
-    return {names[part.feature]: np.array(part.edge_knots_, np.float64) for part in cyclic}
+def _per_row(table: Table, given: Any, name: str, default: float) -> Floats:
+    if given is None:
+        return np.full(table.n, float(default))
+    return as_numbers(table.argument(given, name)[0], name)
+
+
+def _check_fit(model: Any, x: Floats, y: Floats, table: Table, weights: Any, offset: Any) -> None:
+    """The deviance is all that pygam keeps of its data."""
+    predictor = model.terms.build_columns(x) @ model.coef_ + _per_row(table, offset, "offset", 0)
+    with np.errstate(all="ignore"):
+        mean = model.link.mu(predictor, model.distribution)
+        prior = _per_row(table, weights, "weights", 1)
+        deviance = model.distribution.deviance(y=y, mu=mean, weights=prior).sum()
+    if not np.isclose(deviance, model.statistics_["deviance"], rtol=1e-4, atol=0):
+        raise DataError(
+            "The data do not reproduce the pygam model's deviance. A fit is tested only on its own "
+            "rows: pass the `(X, y)` that it was fitted to, with any `weights=`, and any exposure "
+            "as `offset=log(exposure)`. To test the model on other data, fit it to them."
+        )
 
 
 def _frame(data: Any, count: int) -> pd.DataFrame:
@@ -106,32 +143,3 @@ def _named(names: list[str] | None, x: Any) -> Any:
         return x
     values = np.asarray(x).reshape(len(x), -1)
     return pd.DataFrame(values).rename(columns=dict(enumerate(names)) if names else "x{}".format)
-
-
-def _term(term: Any, names: list[str]) -> str:
-    parts = list(term) if term.istensor else [term]
-    if any(c not in (None, "none") for part in parts for c in part.constraints):
-        raise SemifitError(
-            "A pygam term with a shape constraint is not a linear space of functions."
-        )
-    smooth = [p for p in parts if p.info["term_type"] == "spline_term" and p.dtype == "numerical"]
-    linear = [
-        variable(names[p.feature]).text for p in parts if p.info["term_type"] == "linear_term"
-    ]
-    by = getattr(term, "by", None)
-    linear += [] if by is None else [variable(names[by]).text]
-    factors = [variable(names[p.feature]).text for p in parts if p.dtype == "categorical"]
-    if not smooth:
-        return ":".join([*(f"factor({name})" for name in factors), *linear])
-    if factors and linear:
-        raise SemifitError(
-            "A pygam term that crosses a spline, a factor and a line is not supported."
-        )
-    arguments = [variable(names[part.feature]).text for part in smooth]
-    if any(part.basis == "cp" for part in smooth):
-        kinds = ", ".join("'cc'" if part.basis == "cp" else "'cr'" for part in smooth)
-        arguments.append(f"bs = c({kinds})")
-    cells = f"interaction({', '.join(factors)})"
-    if factors or linear:
-        arguments.append(f"by = {cells if factors else ' * '.join(linear)}")
-    return f"{cells} + " * bool(factors) + f"{'te' if smooth[1:] else 's'}({', '.join(arguments)})"

@@ -1,49 +1,128 @@
 """An mgcv, glm or lm fit held through rpy2, read from its model frame."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from semifit.arrays import Floats
+from semifit.arrays import Floats, Ints
 from semifit.errors import SemifitError
 from semifit.formula.family import as_family
 from semifit.formula.frame import Origin, Source
 from semifit.formula.table import Table
-from semifit.interop import r_session, restate
+from semifit.formula.values import Value
+from semifit.interop import r_session, restate, same_rows
+from semifit.interop.feedback import check_feedback
+from semifit.interop.r_session import Held
+from semifit.interop.reproduce import Foreign
+
+_ask = partial(r_session.call, doing="read the model")
 
 
-def read(fit: Any, data: Any) -> Source:
-    held = r_session.Held(fit)
-    found = r_session.call("describe_fit", held, doing="read the model")
+def read(fit: Any, data: Any) -> Foreign:
+    found = _ask("describe_fit", held := Held(fit))
     response, frame = restate.label(found["response"][0]), found["columns"]
     n = len(found["y"]) + len(found["dropped"])
     used = np.delete(np.arange(n), found["dropped"].astype(np.intp) - 1)
+    if data is not None:
+        _check_data(held, frame, data := same_rows.read_rows(data, used, n), used)
 
     def symbol(name: str) -> str:
         parts = [restate.symbol(part) for part in _split({name: frame[name]})]
         return f"({' + '.join(parts)})" if parts[1:] else parts[0]
 
-    terms = [":".join(map(symbol, term)) for term in found["terms"]]
-    terms += [_smooth(smooth, frame) for smooth in found["smooths"]]
-    terms += [f"offset({symbol(name)})" for name in found["offsets"]]
     names = [name for term in found["terms"] for name in term]
     names += [name for smooth in found["smooths"] for name in smooth["variables"] if name]
+    outcome = _outcome(held, found["mentions"], [*names, *found["offsets"]])
     variables = _split({name: frame[name] for name in names})
-    columns = (
-        {response: found["y"]}
-        | variables
-        | _split({name: frame[name] for name in found["offsets"]})
-    )
-    knots = [_knots(smooth) for smooth in found["smooths"]]
+    offsets = _split({name: frame[name] for name in found["offsets"]})
+    columns = {response: found["y"]} | variables | offsets
+    terms, reads = [":".join(map(symbol, term)) for term in found["terms"]], {}
+    if matrix := found["matrix"]:
+        for name, j, x in zip(matrix["names"], matrix["term"], matrix["columns"].T, strict=True):
+            behind = _split({each: frame[each] for each in found["terms"][int(j) - 1]})
+            # A number by itself is its own column.
+            label = name if list(behind) == [name] else restate.fresh(name, columns)
+            columns[label], reads[label] = x, tuple(behind)
+        terms = [restate.symbol(label) for label in reads]
+    terms += [_smooth(smooth, frame) for smooth in found["smooths"]]
+    terms += [f"offset({symbol(name)})" for name in found["offsets"]]
+    family = as_family(_family(found))
+    if found["dispersed"][0] and family.name in ("binomial", "poisson"):
+        family = replace(family, quasi=True)
     per_row = {"weights": found["weights"], "offset": frame.get("(offset)")}
-    return Source(
+    source = Source(
         restate.formula(response, bool(found["intercept"][0]), terms),
-        restate.table(columns, used, n, data),
-        as_family(_family(found)),
+        restate.table(
+            columns, used, n, data, index=data.index if np.shape(data)[:1] == (n,) else None
+        ),
+        family,
         **{k: restate.spread(v, used, n).to_numpy() for k, v in per_row.items() if v is not None},
-        origin=Origin(f"R: {found['title'][0]}", tuple(variables), partial(_derive, held), knots),
+        origin=Origin(
+            f"R: {found['title'][0]}",
+            tuple(variables),
+            partial(_derive, held, list(reads)),
+            [_knots(smooth) for smooth in found["smooths"]],
+            reads,
+            outcome,
+        ),
     )
+    curves = [partial(_curve, held, smooth, used) for smooth in found["smooths"]]
+    return Foreign(source, partial(_fitted, held, used), curves, bool(found["solved"][0]))
+
+
+def _outcome(fit: Held, mentions: dict[str, list[str]], terms: list[str]) -> tuple[str, ...]:
+    """The response's variables, once it is known that the terms do not give them away."""
+    response, *_ = order = list(mentions)
+    readers = {
+        name: [term for term in dict.fromkeys(terms) if name in mentions[term]]
+        for name in mentions[response]
+    }
+
+    def probe(name: str, place: float | None) -> list[Floats] | None:
+        which = np.array([order.index(term) + 1 for term in (response, *readers[name])])
+        try:
+            return list(_ask("probe", fit, which, name, [] if place is None else place))
+        except SemifitError:
+            return None
+
+    check_feedback(readers, probe)
+    return tuple(readers)
+
+
+def _check_data(fit: Held, frame: dict[str, Any], data: pd.DataFrame, used: Ints) -> None:
+    """R evaluates the formula's variables on `data`. It counts times in other units."""
+    table = Table(data)
+    names = [n for n in _ask("needs", fit, True) if n in table.names and not table.holds_dates(n)]
+    if names and (theirs := _ask("evaluated", fit, table.columns(names)[0])):
+        rows = same_rows.on_used(pd.DataFrame(_split(theirs)), used)
+        same_rows.check_columns(rows, _split(frame))
+    dates = (name for name in frame if name in table.names and table.holds_dates(name))
+    for name in dates:
+        ranks = same_rows.on_used(data[[name]], used).rank()
+        if frame[name].dtype.kind == "f":
+            same_rows.check_columns(ranks, {name: pd.Series(frame[name]).rank()})
+
+
+def _fitted(fit: Held, used: Ints, rows: Ints) -> tuple[Floats, Floats]:
+    predictor, mean = _ask("fitted_on", fit, np.searchsorted(used, rows) + 1)
+    return predictor, mean
+
+
+def _curve(
+    fit: Held, smooth: dict[str, Any], used: Ints, arguments: list[Value], rows: Ints
+) -> Floats:
+    named = dict(zip(_arguments(smooth), arguments, strict=True))
+    return np.asarray(
+        _ask("curve_at", fit, smooth["curves"], named, np.searchsorted(used, rows) + 1)
+    )
+
+
+def _arguments(smooth: dict[str, Any]) -> list[str]:
+    pairs = zip(smooth["keywords"], smooth["variables"], strict=True)
+    return [name for keyword, name in pairs if not keyword]
 
 
 def _split(frame: dict[str, Any]) -> dict[str, Any]:
@@ -68,10 +147,7 @@ def _smooth(smooth: dict[str, Any], frame: dict[str, Any]) -> str:
 
 
 def _knots(smooth: dict[str, Any]) -> dict[str, Floats]:
-    names = (
-        name for key, name in zip(smooth["keywords"], smooth["variables"], strict=True) if not key
-    )
-    placed = zip(names, smooth["knots"] or (), strict=False)
+    placed = zip(_arguments(smooth), smooth["knots"] or (), strict=False)
     return {restate.label(name): values for name, values in placed if values is not None}
 
 
@@ -86,10 +162,13 @@ def _family(found: dict[str, Any]) -> str:
     return f"quasi({link}, '{found['variance'][0]}')" if name == "quasi" else f"{name}({link})"
 
 
-def _derive(fit: r_session.Held, newdata: Any) -> dict[str, Any]:
-    """R evaluates the formula's variables on the new rows."""
+def _derive(fit: Held, labels: list[str], newdata: Any) -> dict[str, Any]:
+    """R evaluates the formula's variables on the new rows, and any columns with `labels`."""
     table = Table(newdata)
-    needed = r_session.call("needs", fit, doing="read the model")
-    data = table.columns(name for name in needed if name in table.names)[0]
-    frame = r_session.call("new_frame", fit, data, doing="evaluate the new rows") if data else {}
-    return _split(frame) | {"(row)": np.arange(table.n)}
+    needed = _ask("needs", fit, False)
+    derived = {"(row)": np.arange(table.n)}
+    if not (data := table.columns(name for name in needed if name in table.names)[0]):
+        return derived
+    new = r_session.call("new_frame", fit, data, bool(labels), doing="evaluate the new rows")
+    own = dict(zip(labels, new["matrix"].T, strict=True)) if labels else {}
+    return _split(new["columns"] or {}) | own | derived

@@ -43,17 +43,20 @@ def _rinterface() -> Any:
 
 
 @cache
-def _bridge() -> dict[str, Any]:
+def _bridge() -> Any:
     r = _rinterface()
-    code = r.parse(resources.files(__package__).joinpath("bridge.R").read_text("utf-8"))
-    functions = r.baseenv["eval"](code, r.baseenv["new.env"](parent=r.baseenv))
-    return dict(zip(functions.names, functions, strict=True))
+    home = r.baseenv["new.env"](parent=r.baseenv)
+    for name in ("bridge.R", "fits.R"):
+        code = resources.files(__package__).joinpath(name).read_text("utf-8")
+        r.baseenv["eval"](r.parse(code), home)
+    return home
 
 
 def call(function: str, *arguments: Any, doing: str) -> Any:
-    """Run one of bridge.R's functions. `doing` completes 'R could not ...'."""
+    """Run a function of bridge.R or fits.R. `doing` completes 'R could not ...'."""
     with _LOCK:
-        outcome = _from_r(_bridge()[function](*map(_to_r, arguments)))
+        home = _bridge()
+        outcome = _from_r(home["guarded"](home[function])(*map(_to_r, arguments)))
     if "error" in outcome:
         raise SemifitError(f"R could not {doing}: {outcome['error'][0]}.")
     return outcome["value"]

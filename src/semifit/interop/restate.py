@@ -1,15 +1,15 @@
 """A model fitted elsewhere, written as a formula on a table of its evaluated terms."""
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from semifit.arrays import Ints
-from semifit.errors import DataError
 from semifit.formula.syntax import variable
-from semifit.formula.table import Table, to_pandas
+from semifit.formula.table import Table
 
 
 def label(name: object) -> str:
@@ -31,28 +31,21 @@ def spread(values: Any, used: Ints, n: int) -> pd.Series:
     return series.set_axis(used).reindex(range(n))
 
 
-def table(columns: Mapping[str, Any], used: Ints, n: int, data: Any) -> Table:
-    """The model's columns over `n` rows, beside those of the user's `data`, if any.
+def fresh(name: object, taken: Container[str | None]) -> str:
+    """A label that is not yet taken."""
+    numbered = (f"{label(name)} ({j})" for j in itertools.count(2))
+    return next(each for each in itertools.chain([label(name)], numbered) if each not in taken)
 
-    `data` supplies `covariates` and `groups`. It has all the rows, or only those that were used.
+
+def table(columns: Mapping[str, Any], used: Ints, n: int, *frames: Any, index: Any = None) -> Table:
+    """The model's columns over `n` rows, beside frames that supply `covariates` and `groups`.
+
+    A frame has all the rows, or only those that were used. The first to have a name wins.
     """
-    frame = pd.DataFrame({name: spread(values, used, n) for name, values in columns.items()})
-    if data is None:
-        return Table(frame)
-    extra = to_pandas(data).reset_index(drop=True).rename(columns=str)
-    if len(extra) not in (n, len(used)):
-        raise DataError(
-            f"`data` has {len(extra):,} rows, and the model was fitted to {len(used):,}."
-        )
-    extra = extra if len(extra) == n else extra.set_axis(used).reindex(range(n))
-    for name in list(columns)[1:]:
-        ours, theirs = frame[name].iloc[used], extra.get(name)
-        numeric = (
-            isinstance(theirs, pd.Series) and ours.dtype.kind == "f" and theirs.dtype.kind in "fiu"
-        )
-        if numeric and not np.allclose(ours, theirs.iloc[used].astype(float), 1e-6, 0):
-            raise DataError(
-                f"`{name}` in `data` is not what the model was fitted to. "
-                "Pass the same rows in the same order, or leave `data` out."
-            )
-    return Table(pd.concat([frame, extra.drop(columns=list(columns), errors="ignore")], axis=1))
+    parts = [pd.DataFrame({name: spread(values, used, n) for name, values in columns.items()})]
+    for frame in (each for each in frames if each is not None):
+        extra = frame.loc[:, ~frame.columns.isin([name for part in parts for name in part])]
+        whole = len(extra) == n
+        parts.append(extra.set_axis(range(n) if whole else used).reindex(range(n)))
+    joined = pd.concat(parts, axis=1)
+    return Table(joined if index is None else joined.set_axis(index))

@@ -1,7 +1,7 @@
 """A statsmodels fit, read from its matrices, since its formulas have Python's meaning."""
 
-import re
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,69 +11,134 @@ from semifit.arrays import Floats, Ints, number_rows
 from semifit.errors import DataError, SemifitError
 from semifit.families.family import Family
 from semifit.formula.family import as_family
-from semifit.formula.frame import Origin, Source
+from semifit.formula.frame import Errors, Origin, Source
 from semifit.formula.table import to_pandas
+from semifit.formula.values import Value
 from semifit.interop import restate
+from semifit.interop.python_formula import model_matrix
+from semifit.interop.reproduce import Foreign
+from semifit.interop.same_rows import on_used, same
+from semifit.interop.statsmodels_data import trace
 
-# By exact name: OLS is a WLS, and GEE and GLMGam are GLMs. None stands for the model's own family.
-_FAMILIES = {
-    "OLS": "gaussian",
-    "WLS": "gaussian",
-    "GLM": None,
-    "GLMGam": None,
-    "Logit": "binomial",
-    "Probit": "binomial(link='probit')",
-    "Poisson": "poisson",
-    "QuantReg": "quantile",
+# By exact name, since OLS is a WLS and GEE is a GLM: each model's family, where None stands for its
+# own, its results, and the offsets that it uses. statsmodels stores and ignores any others.
+_MODELS = {
+    "OLS": ("gaussian", "OLSResults RegressionResults", ""),
+    "WLS": ("gaussian", "OLSResults RegressionResults", ""),
+    "GLM": (None, "GLMResults", "offset exposure"),
+    "GLMGam": (None, "GLMGamResults", "offset exposure"),
+    "Logit": ("binomial", "LogitResults", "offset"),
+    "Probit": ("binomial(link='probit')", "ProbitResults", "offset"),
+    "Poisson": ("poisson", "PoissonResults", "offset exposure"),
+    "QuantReg": ("quantile", "QuantRegResults", ""),
 }
-# In a column's name: a quoted name, or an identifier that is no function, keyword or attribute.
-_NAMES = re.compile(
-    r"""["'`]([^"'`]+)["'`]|\[[^\]]*\]|(?<![\w.])([^\W\d]\w*)\b(?!\s*(?:\(|=[^=]))"""
+_KEYWORDS = (
+    *("formula", "model_spec", "missing", "missing_idx", "hasconst", "check_rank", "family"),
+    *("offset", "exposure", "weights", "var_weights", "freq_weights", "n_trials"),
+    *("penal", "pen_weight"),
 )
+_MODEL_BASED = ("nonrobust", "fixed scale", "fixed_scale")
+_ROBUST = ("hc0", "hc1", "hc2", "hc3")
+_CLUSTERED = ("cluster", "cluster-crv3", "cluster-jk")
+_BASES = {
+    "UnivariateBSplines": "tp",
+    "UnivariateCubicSplines": "tp",
+    "UnivariateCubicCyclicSplines": "cc",
+}
 
 
-def read(fit: Any, data: Any) -> Source:
-    model = getattr(fit, "model", fit)
-    kind = type(model).__name__
-    if kind not in _FAMILIES:
-        raise SemifitError(
-            f"statsmodels' {kind} is not supported. Use one of {', '.join(_FAMILIES)}."
-        )
-    if getattr(fit, "constraints", None) is not None:
-        raise SemifitError("A fit with constraints on its coefficients is not supported.")
-    if np.ndim(model.endog) != 1:
-        raise DataError(f"The {kind} model has several responses. Fit one at a time.")
-    family = as_family(_FAMILIES[kind] or model.family)
-    if kind == "QuantReg":
-        if not hasattr(fit, "q"):
-            raise SemifitError("A QuantReg model has no quantile yet. Pass `model.fit(q=...)`.")
-        family = as_family(f"quantile({float(fit.q)!r})")
-    if family.known_scale and family.name != "nb" and getattr(fit, "scale", 1) != 1:
-        family = replace(family, quasi=True)
-    used, n = _rows(model)
-    linear, smooths = _Linear.of(model), _smooths(model)
-    columns = linear.columns(linear.matrix) | {name: x for name, (x, _) in smooths.items()}
-    frame = getattr(model.data, "frame", None) if data is None else data
-    variables = _variables(columns, frame, used, n)
+def read(given: Any, data: Any) -> Foreign:
+    """`given` is a fit, or a model that has not been fitted."""
+    model = getattr(given, "model", given)
+    fit, kind = None if model is given else getattr(given, "_results", given), type(model).__name__
+    _check(model, fit, kind)
+    family, (used, n), linear = _family(model, fit, kind), _rows(model), _Linear.of(model)
+    formula = getattr(model, "formula_linear", getattr(model, "formula", None))
+    original = dict(zip(model.exog_names, linear.matrix.T, strict=False))
+    traced = trace(model, linear.spec, formula, original, data, used, n)
+    columns = linear.columns(linear.matrix)
+    labelled = zip(model.exog_names, linear.names, strict=False)
+    reads = {name: traced.reads.get(old, (name,)) for old, name in labelled if name is not None}
+    smoothers = _smoothers(model, columns, [on_used(frame, used) for frame in traced.frames])
+    columns |= {name: np.asarray(each.x, np.float64) for name, each in smoothers.items()}
+    variables = tuple(dict.fromkeys([*(v for names in reads.values() for v in names), *smoothers]))
     response = restate.label(np.ravel(model.endog_names)[0])
     response += " (response)" * (response in (*columns, *variables))
-    terms = [restate.symbol(name) for name in linear.names if name is not None]
-    terms += [f"s({restate.symbol(name)}, bs='{bs}')" for name, (_, bs) in smooths.items()]
-    text = restate.formula(response, None in linear.names or bool(smooths), terms)
-    title = getattr(model, "formula", None) or f"{response} on {len(model.exog_names)} columns"
-    weights, offset, clusters = _weights(model, kind), _offset(model), _clusters(fit)
+    terms = [restate.symbol(name) for name in reads]
+    terms += [
+        f"s({restate.symbol(name)}, bs='{_BASES[type(each).__name__]}')"
+        for name, each in smoothers.items()
+    ]
+    title = formula or f"{response} on {len(model.exog_names)} columns"
+    offset, clusters = _offset(model, kind), _clusters(fit)
     per_row = {
-        "weights": weights,
+        "weights": _weights(model, fit, kind),
         "offset": offset,
         "groups": _cells(model, family, columns, offset) if clusters is None else clusters,
     }
-    return Source(
-        text,
-        restate.table({response: model.endog} | columns, used, n, frame),
+    source = Source(
+        restate.formula(response, None in linear.names or bool(smoothers), terms),
+        restate.table(
+            {response: model.endog} | columns, used, n, *traced.frames, index=traced.index
+        ),
         family,
         **{k: restate.spread(v, used, n).to_numpy() for k, v in per_row.items() if v is not None},
-        origin=Origin(f"statsmodels {kind}: {title}", variables, linear.derive),
+        origin=Origin(
+            f"statsmodels {kind}: {title}",
+            variables,
+            linear.derive,
+            reads=reads,
+            outcome=traced.outcome,
+            bare=traced.bare,
+            errors=_errors(fit, linear, clusters is not None, bool(smoothers)),
+        ),
     )
+    # A model that has not been fitted stands for any of its functions.
+    params = np.asarray(fit.params) if fit else 0.1 / (np.abs(model.exog).max(axis=0) + 1e-300)
+    ends = linear.matrix.shape[1] + np.cumsum([0, *(s.dim_basis for s in smoothers.values())])
+    parts = zip(smoothers.values(), ends, ends[1:], strict=False)
+    curves = [partial(_curve, each, params[start:stop], used) for each, start, stop in parts]
+    return Foreign(
+        source, partial(_fitted, model, params, offset, used), curves, _solved(fit, kind)
+    )
+
+
+def _check(model: Any, fit: Any, kind: str) -> None:
+    if kind not in _MODELS:
+        hint = " For its mean, fit a GLM and pass `groups=`." * (kind in ("GEE", "MixedLM"))
+        raise SemifitError(
+            f"statsmodels' {kind} is not supported. Use one of {', '.join(_MODELS)}.{hint}"
+        )
+    if model.endog is None:
+        raise DataError("The fit's data were deleted by `remove_data`. Fit the model again.")
+    if model.exog is None:
+        raise DataError(f"The {kind} model has no `exog`. Give it at least a constant.")
+    if np.ndim(model.endog) != 1:
+        raise DataError(f"The {kind} model has several responses. Fit one at a time.")
+    for name in (name for name in model._init_keys if name not in _KEYWORDS):
+        raise SemifitError(f"The keyword `{name}` of this {kind} is not supported. Leave it out.")
+    way_out = "To test the model without them, pass the fit's `.model`."
+    if getattr(fit, "constraints", None) is not None or hasattr(fit, "results_constrained"):
+        raise SemifitError(
+            f"A fit with constraints on its coefficients is not supported. {way_out}"
+        )
+    results = type(fit).__name__
+    if results.startswith(("L1", "Regularized")) or getattr(fit, "regularized", False):
+        raise SemifitError(f"The penalties of `fit_regularized` are not supported. {way_out}")
+    if fit is not None and results not in _MODELS[kind][1].split():
+        raise SemifitError(f"statsmodels' {results} is not supported. Pass what `fit()` returns.")
+
+
+def _family(model: Any, fit: Any, kind: str) -> Family:
+    if kind == "QuantReg":
+        if not hasattr(fit, "q"):
+            raise SemifitError(
+                "This QuantReg has no quantile. Pass what `model.fit(q=...)` returns."
+            )
+        return as_family(f"quantile({float(fit.q)!r})")
+    family = as_family(_MODELS[kind][0] or model.family)
+    dispersed = family.known_scale and family.name != "nb" and getattr(fit, "scale", 1) != 1
+    return replace(family, quasi=True) if dispersed else family
 
 
 def _rows(model: Any) -> tuple[Ints, int]:
@@ -83,39 +148,49 @@ def _rows(model: Any) -> tuple[Ints, int]:
     return np.delete(np.arange(count + len(dropped)), dropped), count + len(dropped)
 
 
-def _weights(model: Any, kind: str) -> Floats | None:
-    """A GLM's `weights` are those of its last iteration, not the prior ones."""
+def _weights(model: Any, fit: Any, kind: str) -> Floats | None:
+    """A GLM's `weights` are those of its last iteration. A GLMGam's PIRLS takes only its own."""
+    if getattr(fit, "method", None) == "PIRLS":
+        return np.asarray(model.data_weights * model.n_trials, np.float64)
     if kind.startswith("GLM"):
         return np.asarray(model.var_weights * model.freq_weights * model.n_trials, np.float64)
     return np.broadcast_to(model.weights, len(model.endog)) if kind == "WLS" else None
 
 
-def _offset(model: Any) -> Floats | None:
+def _offset(model: Any, kind: str) -> Floats | None:
     """A model's `exposure` is already logged."""
-    parts = [getattr(model, name, None) for name in ("offset", "exposure")]
+    parts = [getattr(model, name, None) for name in _MODELS[kind][2].split()]
     given = [np.asarray(part, np.float64) for part in parts if part is not None]
     return np.broadcast_to(sum(given), len(model.endog)) if given else None
 
 
 def _clusters(fit: Any) -> Ints | None:
     """A robust covariance can say that the rows are dependent."""
-    kind = str(getattr(fit, "cov_type", "")).lower()
-    if kind != "cluster" and not kind.startswith(("hac", "nw")):
+    kind = getattr(fit, "cov_type", "nonrobust").lower()
+    if kind in _MODEL_BASED + _ROBUST:
         return None
     groups = fit.cov_kwds.get("groups")
-    if kind != "cluster" or np.shape(groups) != fit.model.endog.shape:
+    if kind not in _CLUSTERED or np.shape(groups) != fit.model.endog.shape:
         raise SemifitError(
             f"The fit's covariance ({fit.cov_type}) allows for dependence beyond one set "
             "of groups. Pass its `.model`, and mark independent blocks of rows with `groups=`."
         )
-    return np.asarray(pd.factorize(np.asarray(groups))[0])
+    return np.asarray(pd.factorize(np.asarray(groups), use_na_sentinel=False)[0])
+
+
+def _errors(fit: Any, linear: _Linear, clustered: bool, smooth: bool) -> Errors | None:
+    if getattr(fit, "cov_type", "nonrobust").lower() in _MODEL_BASED:
+        return None
+    order = np.argsort([name is not None for name in linear.names], kind="stable")
+    covariance = None if smooth else np.asarray(fit.cov_params())[np.ix_(order, order)]
+    return Errors(fit.cov_type, clustered, covariance)
 
 
 def _cells(
     model: Any, family: Family, columns: dict[str, Floats], offset: Floats | None
 ) -> Ints | None:
     """A frequency table has a row for each outcome in a cell, and those rows are dependent."""
-    if not family.allows_zero or np.all(getattr(model, "freq_weights", 1) == 1):
+    if not (family.allows_zero and hasattr(model, "iweights")) or np.all(model.freq_weights == 1):
         return None
     cells = number_rows(
         [*columns.values(), *([] if offset is None else [offset])], len(model.endog)
@@ -123,28 +198,46 @@ def _cells(
     return cells if cells.max() + 1 < len(cells) else None
 
 
-def _smooths(model: Any) -> dict[str, tuple[Floats, str]]:
-    """Each of a GLMGam's smoothed variables, with its kind of basis."""
-    smooths: dict[str, tuple[Floats, str]] = {}
+def _smoothers(model: Any, columns: dict[str, Floats], frames: list[Any]) -> dict[str, Any]:
+    """A GLMGam's smoothers by variable, which is renamed if other values have its name."""
+    smoothers: dict[str, Any] = {}
     for each in model.smoother.smoothers if hasattr(model, "smoother") else ():
-        kind = type(each).__name__
-        if "Spline" not in kind:
-            raise SemifitError(f"statsmodels' {kind} is not supported. Use splines.")
+        if type(each).__name__ not in _BASES:
+            raise SemifitError(f"statsmodels' {type(each).__name__} is not supported. Use splines.")
         name = restate.label(each.variable_name)
-        smooths[name] = np.asarray(each.x, np.float64), "cc" if "Cyclic" in kind else "tp"
-    return smooths
+        holders = [holder for holder in (columns, *frames) if name in holder]
+        if name in smoothers or not all(same(each.x, holder[name]) for holder in holders):
+            name = restate.fresh(f"{name} (smoothed)", smoothers)
+        smoothers[name] = each
+    return smoothers
 
 
-def _variables(columns: dict[str, Floats], frame: Any, used: Ints, n: int) -> tuple[str, ...]:
-    """The frame's variables that each column's name mentions, or else the column itself."""
-    frame = pd.DataFrame() if frame is None else to_pandas(frame)
-    frame = frame.iloc[used] if len(frame) == n else frame
-    variables = []
-    for column in columns:
-        words = [column] if column in frame else ["".join(m) for m in _NAMES.findall(column)]
-        found = [word for word in words if word in frame]
-        variables += found if found and frame[found].notna().all(axis=None) else [column]
-    return tuple(dict.fromkeys(variables))
+def _curve(smoother: Any, params: Floats, used: Ints, arguments: list[Value], rows: Ints) -> Floats:
+    # The `transform` of cubic splines fails on a vector.
+    if type(smoother).__name__ == "UnivariateCubicSplines":
+        return np.asarray(smoother.basis[np.searchsorted(used, rows)] @ params)
+    return np.asarray(smoother.transform(arguments[0]) @ params)
+
+
+def _fitted(
+    model: Any, params: Floats, offset: Floats | None, used: Ints, rows: Ints
+) -> tuple[Floats, Floats]:
+    rows = np.searchsorted(used, rows)
+    known = {} if offset is None else {"offset": offset[rows]}
+    predictor = model.exog[rows] @ params + known.get("offset", 0.0)
+    with np.errstate(all="ignore"):
+        return predictor, np.asarray(model.predict(params, model.exog[rows], **known))
+
+
+def _solved(fit: Any, kind: str) -> bool:
+    """Only least squares and Newton's method can be trusted to reach the optimum."""
+    if fit is None or kind in ("GLMGam", "QuantReg"):
+        return False
+    if kind == "GLM":
+        return fit.method == "IRLS" and bool(fit.converged)
+    return kind in ("OLS", "WLS") or (
+        fit.mle_settings["optimizer"] == "newton" and bool(getattr(fit, "converged", False))
+    )
 
 
 @dataclass(frozen=True)
@@ -160,12 +253,15 @@ class _Linear:
         matrix = np.asarray(model.exog, np.float64)[:, : getattr(model, "k_exog_linear", None)]
         names: list[str | None] = []
         for name, column in zip(model.exog_names, matrix.T, strict=False):
-            if (column == 1).all() and None not in names:
-                names.append(None)
-            else:
-                repeated = restate.label(name) in names
-                names.append(restate.label(name) + f" ({len(names) + 1})" * repeated)
+            constant = (column == 1).all() and None not in names
+            names.append(None if constant else restate.fresh(name, names))
         return cls(model, matrix, tuple(names))
+
+    @property
+    def spec(self) -> Any:
+        """The parsed right-hand side, if the model has one."""
+        linear = getattr(self.model, "model_spec_linear", None)
+        return getattr(self.model.data, "model_spec", None) if linear is None else linear
 
     def columns(self, matrix: Any) -> dict[str, Floats]:
         values = np.asarray(matrix, np.float64).T
@@ -176,21 +272,10 @@ class _Linear:
         if isinstance(newdata, np.ndarray) and newdata.shape[1:] == (len(self.names),):
             return self.columns(newdata)
         frame = to_pandas(newdata).reset_index(drop=True)
-        holders = [(self.model, "_linear"), (self.model.data, "")]
-        specs = (
-            getattr(h, name + end, None)
-            for h, end in holders
-            for name in ("model_spec", "design_info")
-        )
-        if (spec := next((each for each in specs if each is not None), None)) is None:
+        if self.spec is None:
             return frame
         try:
-            if hasattr(spec, "get_model_matrix"):
-                matrix = spec.get_model_matrix(frame)
-            else:
-                import patsy
-
-                (matrix,) = patsy.build_design_matrices([spec], frame, return_type="dataframe")
+            matrix = model_matrix(self.spec, frame, {})[self.model.exog_names[: len(self.names)]]
         except Exception as error:
             raise DataError(
                 f"statsmodels could not evaluate its formula on the new rows: {error}"

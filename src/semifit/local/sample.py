@@ -41,6 +41,11 @@ class Sample:
         frame = compiled.frame
         if frame.terms.offsets or frame.source.offset is not None:
             raise FormulaError("A local fit takes no offset. Take it out of the response first.")
+        if (origin := frame.source.origin) and origin.errors and origin.errors.clustered:
+            raise DataError(
+                "The fit's errors are clustered, and a local fit takes rows to be independent. "
+                "To ignore the clusters, pass the fit's `.model`."
+            )
         written = frame.terms.variables if not frame.smooths else map(variable, frame.predictors)
         nodes = tuple(dict.fromkeys(written))
         if not 1 <= len(nodes) <= _MOST_COVARIATES:
