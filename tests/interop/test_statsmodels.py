@@ -73,7 +73,7 @@ def test_a_fit_is_its_r_formula_with_weights_offsets_and_dropped_rows(data, name
     result = sf.gof_test(theirs, n_splits=1, rng=1)
     expected = statistic(f"{left} ~ g + x + I(z^2)", data, **options)
     assert result.statistic == pytest.approx(expected, abs=1e-3)
-    assert "188 used; 12 dropped for missing values" in str(result.summary())
+    assert "188 used; 12 dropped for missing values in x" in str(result.summary())
 
 
 def test_python_formulas_keep_their_own_meaning(data):

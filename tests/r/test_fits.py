@@ -67,7 +67,8 @@ def test_an_r_fit_is_its_formula(r, gappy, call, formula, options):
     a, b = (
         sf.gof_test(m, gappy, covariates=["x", "z", "g"], n_splits=1, rng=0) for m in (held, null)
     )
-    assert a.hypothesis.usage == b.hypothesis.usage == "189 used; 11 dropped for missing values"
+    usage = "189 used; 11 dropped for missing values in z"
+    assert a.hypothesis.usage == b.hypothesis.usage == usage
     assert a.hypothesis.basis_sizes == b.hypothesis.basis_sizes
     if "I(" not in call and "poly" not in call:
         assert a.statistic == pytest.approx(b.statistic, abs=1e-3)

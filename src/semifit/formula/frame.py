@@ -54,6 +54,7 @@ class Origin:
     turns a frame of new rows into such columns. `knots` has each smooth's own. `reads` has the
     variables behind each column that is not one itself, and `outcome` those behind the response.
     `bare` variables stand in its formula as they are, so text among them became a factor unasked.
+    `gaps` counts each variable's missing values in the rows that the library dropped.
     """
 
     title: str
@@ -64,6 +65,7 @@ class Origin:
     outcome: tuple[str, ...] = ()
     errors: Errors | None = None
     bare: frozenset[str] = frozenset()
+    gaps: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -279,7 +281,9 @@ def _arguments(source: Source, gaps: dict[str, Bools]) -> tuple[Floats, Floats, 
 def _counted(gaps: Mapping[str, Bools], source: Source, terms: Terms) -> dict[str, int]:
     """The rows that another library dropped are blank in all its columns, so none is to blame."""
     blank = gaps.get(terms.response.label, np.False_) if source.origin else np.False_
-    return {name: n for name, absent in gaps.items() if (n := int((absent & ~blank).sum()))}
+    theirs = source.origin.gaps if source.origin else {}
+    ours = {name: n for name, absent in gaps.items() if (n := int((absent & ~blank).sum()))}
+    return {name: n for name, n in theirs.items() if n} | ours
 
 
 def _readings(source: Source, nodes: Sequence[Node]) -> dict[str, set[Reading]]:

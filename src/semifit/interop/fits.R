@@ -129,6 +129,7 @@ describe_fit <- function(fit) {
     weights = if (inherits(fit, "glm")) fit$prior.weights else fit$weights,
     dropped = as.integer(fit$na.action), intercept = has_intercept(fit),
     matrix = if (!default_coding(fit)) own_matrix(fit, frame),
+    gaps = gaps_of(fit),
     solved = !inherits(fit, "gam") && !isFALSE(fit$converged),
     mentions = lapply(stats::setNames(known, names(frame)[seq_along(known)]), vectors_in, fit),
     terms = lapply(labels, function(l) vapply(variables[attr(parametric, "factors")[, l] > 0], column, "")),
@@ -178,6 +179,13 @@ found <- function(name, fit) {
   if (is.list(data) && name %in% names(data)) return(data[[name]])
   if (!is.null(given) && name %in% names(fit$model)) fit$model[[name]] else get0(name, home)
 }
+
+# Each variable's missing values in the rows that were dropped, if all its rows can be found.
+gaps_of <- function(fit) lapply(stats::setNames(nm = needs(fit, TRUE)), function(name) {
+  value <- found(name, fit)
+  whole <- is.atomic(value) && length(value) == nrow(fit$model) + length(fit$na.action)
+  if (whole) sum(is.na(value[as.integer(fit$na.action)])) else 0
+})
 
 # The names in an expression that are, or may have been, vectors of data.
 vectors_in <- function(e, fit) Filter(function(name) {

@@ -67,6 +67,7 @@ def read(fit: Any, data: Any) -> Foreign:
             [_knots(smooth) for smooth in found["smooths"]],
             reads,
             outcome,
+            gaps={name: int(count) for name, (count,) in found["gaps"].items()},
         ),
     )
     curves = [partial(_curve, held, smooth, used) for smooth in found["smooths"]]

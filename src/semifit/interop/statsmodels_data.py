@@ -26,7 +26,8 @@ class Traced:
     """`frames` hold the fitted rows, and `index` labels them, with those that were dropped.
 
     `reads` has the variables of each column that is a function of its own row's, and `outcome`
-    those of the response. `bare` variables enter a term as they are.
+    those of the response. `bare` variables enter a term as they are, and `gaps` counts
+    the missing values of each.
     """
 
     frames: Sequence[pd.DataFrame]
@@ -34,6 +35,7 @@ class Traced:
     reads: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     outcome: tuple[str, ...] = ()
     bare: frozenset[str] = frozenset()
+    gaps: Mapping[str, int] = field(default_factory=dict)
 
 
 def trace(
@@ -76,7 +78,8 @@ def trace(
     check_feedback(mentions, partial(reader.probe, own))
     index = _index([frame.index for frame in (*frames, own)], n)
     bare = frozenset(f.names[0] for term in reader.terms for f in term.factors if f.bare)
-    return Traced([*frames, own], index, reader.reads(own), outcome, bare)
+    gaps = (own[known.columns].isna().sum() - known.isna().sum()).to_dict()
+    return Traced([*frames, own], index, reader.reads(own), outcome, bare, gaps)
 
 
 def _own_frame(model: Any) -> pd.DataFrame | None:

@@ -90,6 +90,7 @@ def read(given: Any, data: Any) -> Foreign:
             reads=reads,
             outcome=traced.outcome,
             bare=traced.bare,
+            gaps=traced.gaps,
             errors=_errors(fit, linear, clusters is not None, bool(smoothers)),
         ),
     )
