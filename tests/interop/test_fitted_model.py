@@ -71,6 +71,12 @@ def test_group_means_and_windows_are_hunted_as_columns(engine, panel):
     assert hunted(fit) == set(fit.params.index[1:])
 
 
+def test_many_rows_of_few_values(engine, panel):
+    rows = panel.sample(2500, replace=True, random_state=0, ignore_index=True)
+    fit = smf.ols("y ~ g * C(w) + k.shift(1) + I(event > event.mean())", rows).fit()
+    assert hunted(fit) == {"g", "w", "k.shift(1)", "event"}
+
+
 def test_nullable_columns(engine, panel):
     fit = smf.ols("y ~ x + g", frame := panel.convert_dtypes()).fit()
     assert hunted(fit) == {"x", "g"}

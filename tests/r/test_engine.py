@@ -55,8 +55,9 @@ def test_a_projection_on_some_rows(data):
         sf.function_class(formula, data, engine=engine).project(data.k, data.w, rows)
         for engine in ("native", "mgcv")
     )
+    new = data.assign(g=data.g.replace("c", "a"))
     np.testing.assert_allclose(
-        pickle.loads(pickle.dumps(theirs)).predict(data), ours.predict(data), atol=2e-3
+        pickle.loads(pickle.dumps(theirs)).predict(new), ours.predict(new), atol=2e-3
     )
 
 

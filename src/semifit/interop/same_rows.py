@@ -27,6 +27,8 @@ def same(ours: Any, theirs: Any) -> bool:
     a, b = pd.Series(ours), pd.Series(theirs)
     if a.dtype.kind in "fiu" and b.dtype.kind in "fiu":
         x, y = (each.to_numpy(np.float64, na_value=np.nan) for each in (a, b))
+        if np.array_equal(x, y):
+            return True
         spread = np.ptp(finite) if len(finite := x[np.isfinite(x)]) else 0
         # A large shift must not hide a difference.
         size = np.nan_to_num(np.abs(x), posinf=0)

@@ -152,14 +152,21 @@ class _Reader:
 
         One in several could be a group's mean, so it must not need the other rows at all.
         """
-        frame = frame[[name for name in term.names if name in frame]]
+        frame = frame[[name for name in term.names if name in frame]].reset_index(drop=True)
         if not len(frame.columns):
             return False
+        simple = all(sum(name in frame for name in factor.names) <= 1 for factor in term.factors)
+        # patsy codes a factor slowly, and a term's distinct rows usually settle the matter.
+        if simple and len(frame[:_SUBSET].drop_duplicates()) < _SUBSET / 2 < len(frame) / 4:
+            cells = frame.groupby(list(frame), sort=False, dropna=False).ngroup().to_numpy()
+            _, first, cells = np.unique(cells, return_index=True, return_inverse=True)
+            if self._gives(term, term.values(frame.iloc[first]), cells[rows], slice(None)):
+                return True
         order = stream(FIXED, "row order").permutation(len(frame))
         shuffled = term.values(frame.iloc[order].reset_index(drop=True))
         if not self._gives(term, shuffled, np.argsort(order)[rows], slice(None)):
             return False
-        if all(sum(name in frame for name in factor.names) <= 1 for factor in term.factors):
+        if simple:
             return True
         some = order[order < len(rows)][: min(len(rows) // 2, _SUBSET)]
         return self._gives(term, term.values(frame.iloc[rows[some]]), slice(None), some)
