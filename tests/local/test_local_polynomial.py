@@ -14,7 +14,7 @@ from matplotlib import pyplot
 
 import semifit as sf
 from benchmarks.curves import additive, sine
-from semifit.local.kernel import KERNELS
+from semifit.local.polynomial import KERNELS
 
 ROOT = Path(__file__).parents[2]
 BOTH = [sf.local_polynomial, lambda *args, **options: sf.outrigger(*args, rng=1, **options)]

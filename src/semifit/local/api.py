@@ -13,8 +13,9 @@ from semifit.errors import SemifitError, nearest
 from semifit.local.bandwidth import choose_bandwidth
 from semifit.local.correction import Correction, correct
 from semifit.local.fit import LocalFit
-from semifit.local.kernel import KERNELS, Windows
+from semifit.local.kernel import Windows
 from semifit.local.pilot import Pilot
+from semifit.local.polynomial import KERNELS
 from semifit.local.sample import Sample
 from semifit.local.tempering import temper
 from semifit.summary import listed

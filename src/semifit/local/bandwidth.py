@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import KDTree
 
-from semifit.arrays import Floats, Ints
-from semifit.local.kernel import Windows
+from semifit.arrays import Floats
+from semifit.local.kernel import Windows, spaced
 
 _POINTS, _STEP = 100, 1.4
 
@@ -45,9 +45,3 @@ def choose_bandwidth(windows: Windows, pilot: Floats, variance: Floats, scales: 
                         break
                     best, lowest = trial, value
     return np.asarray(best)
-
-
-def spaced(n: int, count: int) -> Ints:
-    """That many rows at even steps, or all of them."""
-    count = min(n, count)
-    return np.asarray((2 * np.arange(count) + 1) * n // (2 * count))

@@ -10,9 +10,8 @@ from scipy.special import stdtrit
 
 from semifit.arrays import Floats
 from semifit.errors import SemifitError, warn
-from semifit.local.bandwidth import spaced
 from semifit.local.correction import Correction
-from semifit.local.kernel import Windows
+from semifit.local.kernel import Windows, spaced
 from semifit.local.pilot import Pilot
 from semifit.local.sample import Sample
 from semifit.local.tempering import outrigger_of

@@ -10,9 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 from semifit.arrays import Floats
-from semifit.local.bandwidth import spaced
 from semifit.local.correction import Correction
-from semifit.local.kernel import Windows
+from semifit.local.kernel import Windows, spaced
 
 _POINTS = 150
 # An excess counts past this many standard errors. If the errors' law changes, one is added to it.

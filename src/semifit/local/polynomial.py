@@ -1,0 +1,81 @@
+"""What defines a local polynomial, and the equations that give its weights at one point."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from semifit.arrays import Floats, Ints
+from semifit.compiled import compiled
+
+# K(r) = (1 - r^a)^b for distances r up to 1, as (a, b).
+KERNELS = {
+    "epanechnikov": (2, 1),
+    "uniform": (2, 0),
+    "triangular": (1, 1),
+    "biweight": (2, 2),
+    "triweight": (2, 3),
+    "tricube": (3, 3),
+}
+# A term is left out where it would give the estimate more variance than this many times one row's.
+# The first limit is for windows with fewer than four rows for each term.
+_WILDEST_IF_SPARSE, _WILDEST = 2.0, 25.0
+
+
+@dataclass(frozen=True)
+class LocalDesign:
+    """`x` has shape (n, covariates), and is sorted by its first column."""
+
+    x: Floats
+    weights: Floats
+    bandwidth: Floats
+    degree: int
+    kernel: str
+
+
+def profile(kernel: str, squares: Floats) -> Floats:
+    """The kernel at those squared distances."""
+    inner, outer = KERNELS[kernel]
+    if outer == 0:
+        return np.asarray(squares <= 1 + 1e-9, np.float64)
+    return np.asarray(np.maximum(1 - squares ** (inner / 2), 0) ** outer)
+
+
+def monomials(d: int, degree: int) -> Ints:
+    """In order of degree. Each after the constant is an earlier one times a covariate."""
+    sets = [
+        each
+        for power in range(degree + 1)
+        for each in itertools.combinations_with_replacement(range(d), power)
+    ]
+    return np.array([(0, 0)] + [(sets.index(each[:-1]), each[-1]) for each in sets[1:]])
+
+
+@compiled
+def solve(gram: Floats, at: Floats, m: float, floor: float) -> Floats:
+    """G^-1 `at` by Cholesky, in place, without the terms that `m` rows cannot support.
+
+    `at` has the terms at the point. A pivot under `floor` is rounding error.
+    """
+    q, typical, spent = len(gram), gram[0, 0] / m, 0.0
+    column, limit = np.zeros(q), _WILDEST_IF_SPARSE if m < 4 * q else _WILDEST
+    for a in range(q):
+        pivot, value = gram[a, a], at[a]
+        for b in range(a):
+            for c in range(b):
+                gram[a, b] -= gram[a, c] * gram[b, c]
+            gram[a, b] /= gram[b, b]
+            pivot -= gram[a, b] ** 2
+            value -= gram[a, b] * column[b]
+        real = pivot > max(1e-11 * gram[a, a], floor)
+        if real and (spent + value * value / pivot) * typical <= limit:
+            gram[a, a] = np.sqrt(pivot)
+            column[a] = value / gram[a, a]
+            spent += column[a] ** 2
+        else:
+            gram[a, a] = np.inf
+    for a in range(q - 1, -1, -1):
+        for b in range(a + 1, q):
+            column[a] -= gram[b, a] * column[b]
+        column[a] /= gram[a, a]
+    return column
