@@ -18,8 +18,8 @@ from semifit.local.polynomial import LocalDesign, monomials, profile, solve
 from semifit.local.stencils import reach, stencils
 
 # Nodes to the bandwidth, by the number of covariates. The uniform kernel's step needs far more.
-_NODES, _NODES_IF_UNIFORM = {1: 128, 2: 20, 3: 9, 4: 5}, {1: 512, 2: 128}
-_FINER = (1.4, 2.0)
+_NODES, _NODES_IF_UNIFORM = {1: 128, 2: 14, 3: 9, 4: 5}, {1: 512, 2: 128}
+_FINER = (1.4, 2.0, 3.0)
 _MOST_ENTRIES = 2**25
 # A tile's side in bandwidths, by degree. Powers about its centre lose precision with its size.
 _SIDE = (32, 32, 12, 6)

@@ -16,6 +16,7 @@ from semifit.aggregation.nulls import Null
 from semifit.aggregation.sampling import Units
 from semifit.arrays import Floats, Ints
 from semifit.errors import DataError, SemifitError
+from semifit.threads import stop_if_abandoned
 
 # With more than this share of NaN, the rest no longer stand for all splits.
 _MOST_MISSING = 0.1
@@ -87,7 +88,7 @@ class Statistic:
         whole = len(rows) == len(self.units.codes)
         where = f"all {len(rows):,} rows" if whole else f"a subsample of {len(rows):,} rows"
         try:
-            results = [self.function(_each_part(part, _fresh), rng) for _ in range(n_splits)]
+            results = [self._call(part, rng) for _ in range(n_splits)]
         except Exception as error:
             advice = "" if whole else " If it needs more rows, raise `subsample_size`."
             raise SemifitError(
@@ -101,6 +102,10 @@ class Statistic:
                 'p-value. For a z-score, pass `null="normal"`.'
             )
         return np.where(np.isinf(values), np.copysign(_LARGEST, values), values)
+
+    def _call(self, part: Any, rng: np.random.Generator) -> Any:
+        stop_if_abandoned()
+        return self.function(_each_part(part, _fresh), rng)
 
     def _number(self, result: Any) -> float:
         if isinstance(result, float):
