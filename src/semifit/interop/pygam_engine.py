@@ -4,6 +4,7 @@ import contextlib
 import io
 import sys
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.metadata import version
@@ -18,6 +19,7 @@ from semifit.classes.terms import Term
 from semifit.errors import DataError, FormulaError, SemifitError
 from semifit.interop.adopted import ForeignCurve, adopt, delegated, plain_columns
 from semifit.splines.irls import Loss
+from semifit.threads import Shared
 
 _GRID = np.logspace(-3, 7, 11)
 _SEARCHES, _ITERATIONS = 4, 50
@@ -102,6 +104,14 @@ def _term(term: Term, first: int, by: int | None) -> Any:
     return result
 
 
+@Shared
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """pygam reports on standard output, and warns of its own arithmetic on zero weights."""
+    with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
+        yield
+
+
 def _iterate(
     model: Any, x: Floats, loss: Loss, rows: Ints, searches: int
 ) -> tuple[Floats, float, float]:
@@ -111,8 +121,7 @@ def _iterate(
         target, weights = local.predictor - loss.offset + local.residual, local.curvature
         unit, size, used = float(target.std()) or 1.0, float(weights.mean()), weights > 0
         data = {"X": x[rows[used]], "y": target[used] / unit, "weights": weights[used] / size}
-        # pygam reports on standard output, and warns of its own arithmetic on zero weights.
-        with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
+        with _quietly():
             if iteration < searches:
                 model.gridsearch(**data, lam=_GRID, progress=False)
             else:

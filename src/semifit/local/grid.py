@@ -20,7 +20,7 @@ from semifit.local.stencils import reach, stencils
 # Nodes to the bandwidth, by the number of covariates. The uniform kernel's step needs far more.
 _NODES, _NODES_IF_UNIFORM = {1: 128, 2: 14, 3: 9, 4: 5}, {1: 512, 2: 128}
 _FINER = (1.4, 2.0, 3.0)
-_MOST_ENTRIES = 2**25
+_MOST_ENTRIES = 2**26
 # A tile's side in bandwidths, by degree. Powers about its centre lose precision with its size.
 _SIDE = (32, 32, 12, 6)
 _LEAST_POINTS, _LEAST_ROWS_PER_TERM = 100, 8
@@ -36,7 +36,7 @@ def resolutions(design: LocalDesign, n_linear: int, n_squared: int) -> list[int]
     if not (first := (_NODES_IF_UNIFORM if design.kernel == "uniform" else _NODES).get(d)):
         return []
     finer = (round(first * factor) for factor in _FINER)
-    return [first, *(n for n in finer if fields * (3 * n + 3) ** d < 3 * _MOST_ENTRIES)]
+    return [first, *(n for n in finer if fields * (3 * n + 3) ** d < 2 * _MOST_ENTRIES)]
 
 
 def _fields(design: LocalDesign, n_linear: int, n_squared: int) -> list[int]:
@@ -50,11 +50,16 @@ def tiles(
     design: LocalDesign, points: Floats, nodes: int, n_linear: int, n_squared: int
 ) -> Iterator[Ints]:
     """The points in boxes whose grids fit in memory, except for boxes with few."""
-    fields, d = sum(_fields(design, n_linear, n_squared)), points.shape[1]
-    room = min(((_MOST_ENTRIES / fields) ** (1 / d) - 3) / nodes, _SIDE[design.degree] + 2)
     z = (points - points.min(axis=0)) / design.bandwidth
-    counts = np.where(z.max(axis=0) <= room, 1, np.ceil(z.max(axis=0) / max(room - 2, 1)))
-    sides = np.floor(z * counts / (z.max(axis=0) * (1 + 1e-9) + 1e-9))
+    span, most = z.max(axis=0), _MOST_ENTRIES / sum(_fields(design, n_linear, n_squared))
+    counts, whole = np.ceil(span / _SIDE[design.degree]).clip(1), np.ptp(design.x, axis=0)
+    # A box's grid reaches a bandwidth further on each side that has rows.
+    while (span / counts).max() > 1:
+        extents = np.minimum(span / counts + 2 - (counts == 2), whole / design.bandwidth)
+        if np.prod(nodes * extents + 3) <= most:
+            break
+        counts[np.argmax(span / counts)] *= 2
+    sides = np.floor(z * counts / (span * (1 + 1e-9) + 1e-9))
     for j, values in enumerate(map(np.unique, z.T)):
         # With a box for each of a few uneven values, none leaks into the windows of another.
         if len(values) <= _MOST_LEVELS and not _spacing(values, 1 / nodes)[1]:
