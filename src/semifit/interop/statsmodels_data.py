@@ -73,7 +73,8 @@ def trace(
         same_rows.check_columns(rows := on_used(frame, used), known)
         same_rows.check_order(rows, labels, agrees)
     response = reader.response
-    outcome = tuple(name for name in own if response.mentions(name))
+    outcome = tuple(name for name in response.names if name in own)
+    outcome = outcome or tuple(name for name in own if response.mentions(name))
     mentions = {name: [t.label for t in reader.terms if t.mentions(name)] for name in outcome}
     check_feedback(mentions, partial(reader.probe, own))
     index = _index([frame.index for frame in (*frames, own)], n)
