@@ -24,7 +24,7 @@ long["g"], long["h"] = pd.Categorical(row % 500), pd.Categorical(row % 100)
 WIDE = [
     *("g", "factor(a) * factor(b)", "s(x, by=h)", "s(g, bs='re')", "ml(x, g)", "te(x, z, k=25)"),
     *("s(x, k=500)", "poly(x, 500, raw=TRUE)", "ns(x, 500)", "bs(x, 500)", "cut(x, 500)"),
-    *("h + s(x, k=150) + s(z, k=150)", "h:poly(x, 5)"),
+    *("h + s(x, k=150) + s(z, k=150)", "h:poly(x, 5)", "ml(x, h)"),
 ]
 calls = [
     *(lambda right=right: sf.gam(f"y ~ {right}", long) for right in WIDE),

@@ -49,6 +49,7 @@ def test_values_against_r(right, expected):
         ("s", ["Zoë", "Émile", "Fay"], ["Émile", "Fay", "Zoë"]),
         ("s", ["a b", "a_c", "a1"], ["a b", "a_c", "a1"]),
         ("factor(s)", [1e-4, 1e-3, 2.5e-4], ["1e-04", "0.00025", "0.001"]),
+        ("factor(s)", [1e16, 2.5e17, 1e18], ["1e+16", "2.5e+17", "1e+18"]),
         ("ifelse(x > 0, 'a', 0)", [0] * 3, ["0", "a"]),
         ("ifelse(x > 0, f, 'none')", [0] * 3, ["2", "5", "6", "none"]),
         ("cut(x, c(-Inf, 0, Inf))", [0] * 3, ["(-Inf,0]", "(0, Inf]"]),

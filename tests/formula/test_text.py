@@ -229,7 +229,9 @@ def test_converted_text_is_hunted_as_numbers():
     assert text.statistic == pytest.approx(sf.gof_test("y ~ v", data, **ONE).statistic)
 
 
-@pytest.mark.parametrize("other", ["New York ", " New York", "new york", "New\xa0York", "NewYork"])
+@pytest.mark.parametrize(
+    "other", ["New York ", " New York", "new york", "New\xa0York", "NewYork", "New York."]
+)
 def test_levels_that_look_alike_are_both_named(other):
     data = frame(["New York", "Rome"], other)
     for formula in ("y ~ v", "y ~ I(v == 'New York')", "y ~ s(x, by=v)"):
@@ -239,7 +241,7 @@ def test_levels_that_look_alike_are_both_named(other):
     with pytest.warns(sf.SemifitWarning, match=re.escape(repr(other))):
         assert len(sf.gam("y ~ factor(v)", data).params) == 3
     fit = sf.gam("y ~ I(v == 'New York')", frame(["New York", "Rome"]))
-    assert f"{other!r}, which differs from the known level 'New York'" in refusal(
+    assert f"{other!r}, which looks like the known level 'New York'" in refusal(
         lambda: fit.predict(data)
     )
 
@@ -259,7 +261,7 @@ def test_a_file_read_with_the_wrong_separator(separator, decimal):
 
 
 @pytest.mark.parametrize("formula", ["y ~ s(x)", "t ~ x", "log(y + 9) ~ x"])
-@pytest.mark.parametrize("units", ["kg,(mm),0/1,", "%,°C,yes/no,name"])
+@pytest.mark.parametrize("units", ["kg,(mm),y/n,", "-,-,-,-", "%,°C,yes/no,name"])
 def test_a_row_of_units_under_the_header(formula, units):
     text = frame(["a", "b"]).to_csv(index=False).replace("\n", f"\n{units}\n", 1)
     message = refusal(lambda: sf.gam(formula, pd.read_csv(io.StringIO(text))))

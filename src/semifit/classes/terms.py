@@ -23,6 +23,8 @@ from semifit.splines.random_effects import random_effect
 _DEFAULT_K, _DEFAULT_TENSOR_K = 10, 5
 _ROWS_PER_LINE = 15
 _MOST_STORED_ROWS = 50_000
+# An `ml()` term is also held encoded, and is copied whenever it gains a part.
+_LEARNED_COPIES = 4
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,8 @@ def build_terms(
     frame: ModelFrame, smooths: Sequence[Smooth], sizes: Sequence[Sequence[int]]
 ) -> list[Term]:
     """The total width is checked first. A margin has at most a column for each distinct point."""
+    for smooth in (smooth for smooth in smooths if smooth.learned):
+        check_width(_width(smooth, ()), frame.n, f"`{smooth.label}`", _LEARNED_COPIES)
     parametric = len(frame.parametric.names)
     widths = [_width(smooth, own) for smooth, own in zip(smooths, sizes, strict=True)]
     if parametric + sum(widths) > most_columns(frame.n):

@@ -155,7 +155,10 @@ class Evaluator:
         }
         if function.learns:
             arguments["memory"] = self.memory.setdefault(node.text, {})
-        return function.apply(**arguments)
+        try:
+            return function.apply(**arguments)
+        except DataError as error:
+            raise DataError(f"`{node.text}`: {error}") from None
 
 
 def _compare_labels(node: Node, operator: str, left: Value, right: Value) -> Any:

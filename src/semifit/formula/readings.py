@@ -84,8 +84,8 @@ def check_new_levels(new: Value, known: Factor, name: str) -> None:
         for level in sorted(unseen):
             if (other := spellings.get(plain_spelling(level))) is not None:
                 raise DataError(
-                    f"`{name}` has the level {level!r}, which differs from the known level "
-                    f"{other!r} only by spaces or by case. Respell it."
+                    f"`{name}` has the level {level!r}, which looks like the known level "
+                    f"{other!r}. Respell it."
                 )
 
 
@@ -109,8 +109,8 @@ def check_spelling(levels: Sequence[str], name: str, declared: bool) -> None:
     """Levels that look alike are refused, unless the user has said that they are categories."""
     if pair := look_alikes(levels):
         message = (
-            f"`{name}` has the levels {pair[0]!r} and {pair[1]!r}, which differ only by spaces or "
-            f"by case. If they are one level, respell it, as with "
+            f"`{name}` has the levels {pair[0]!r} and {pair[1]!r}, which look alike. "
+            f"If they are one level, respell it, as with "
             f"`data[{name!r}].str.strip().str.lower()`."
         )
         if not declared:

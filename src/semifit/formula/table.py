@@ -175,12 +175,16 @@ def _long_integers(series: pd.Series, name: str) -> bool:
     kind = _kind(series)
     if kind not in NUMERIC_KINDS or not (sizes := series.dropna().abs()).size:
         return False
-    if kind == "floating" and _INEXACT < sizes.max() < 2**64:
+    if kind != "floating" or sizes.max() < _LONG:
+        return bool(sizes.max() >= _LONG and (sizes % 1 == 0).all())
+    # A round number, such as a concentration of 1e17, has lost nothing.
+    long = [each for each in sizes.unique() if each >= _LONG and float(level_name(each)) != each]
+    if max(long, default=0) > _INEXACT:
         raise DataError(
             f"`{name}` holds identifiers as floats too large to tell apart (for example "
-            f'{sizes.max():.0f}). Read it as text or as integers, as with `dtype="Int64"`.'
+            f'{max(long):.0f}). Read it as text or as integers, as with `dtype="Int64"`.'
         )
-    return bool(_LONG <= sizes.max() < np.inf and (sizes % 1 == 0).all())
+    return bool(long and (sizes % 1 == 0).all())
 
 
 def _read(series: pd.Series, name: str) -> tuple[Value, Bools]:

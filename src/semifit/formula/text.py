@@ -43,6 +43,7 @@ _MISSING = re.compile(
 _BEYOND_DIGITS = re.compile(r"[(\u2212<>≤≥]|\d(?:[eE][-+]?\d|-|[kKM]$)|Rs\.|kr\.")
 _CENSORED = re.compile(r"[<>≤≥]=?\s*\S+")
 _BAND = re.compile(r"(\d+)\s*(?:\+|(?:-|\u2013|to)\s*\d+|(?:or|and) \w+)\D*")
+_UNSEEN = re.compile(r"[\s\0\xad\u200b-\u200f\ufeff]|(?<=[^\W\d])\.\s*$")
 _GENOTYPE = re.compile(r"(?:([a-z])[/|]?\1)+")
 # With under this many numbers, another common value is one more category: '1', '2', 'other'.
 _SEVERAL = 5
@@ -74,7 +75,8 @@ def misread(levels: Sequence[str], codes: Ints, name: str) -> Misread | None:
     stray = np.flatnonzero(np.append(~numbers, False)[codes])
     if 0 < len(stray) <= _MOST_HEADER_ROWS and stray[-1] < _MOST_HEADER_ROWS:
         first = levels[codes[stray[0]]]
-        if stray[-1] < len(stray) and not (_MISSING.fullmatch(first) or _CENSORED.match(first)):
+        value = _MISSING.fullmatch(first) or _CENSORED.match(first) or re.search(r"\d.\d", first)
+        if stray[-1] < len(stray) and (first == "-" or not value):
             skipped = f"`pd.read_csv(..., skiprows={(stray + 1).tolist()})`"
             cure = f"If the first row is a row of units under the header, skip it: {skipped}"
             return Misread("numbers", first, f"{cure}. Or else use {_coercion(name)}")
@@ -125,13 +127,13 @@ def _as_dates(levels: Sequence[str], dates: Bools, name: str) -> Misread:
 
 
 def plain_spelling(level: str) -> str:
-    """Without spaces, and without case unless that means something, as in 'AA', 'Aa' and 'aa'."""
-    letters = "".join(unicodedata.normalize("NFKC", level).replace("\u200b", "").split())
+    """Without spaces, a last full stop, or case. Case means something in 'AA', 'Aa' and 'aa'."""
+    letters = _UNSEEN.sub("", unicodedata.normalize("NFKC", level))
     return letters if _GENOTYPE.fullmatch(letters.casefold()) else letters.casefold()
 
 
 def look_alikes(levels: Iterable[str]) -> tuple[str, str] | None:
-    """Two levels that differ only by spaces or by case."""
+    """Two levels with one plain spelling."""
     seen: dict[str, str] = {}
     for level in levels:
         if (first := seen.setdefault(plain_spelling(level), level)) != level:
