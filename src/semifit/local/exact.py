@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -46,9 +47,13 @@ class Strips:
         keys = np.sort(place * n + np.arange(n))
         return cls(design, x[keys % n], keys % n, low, width, codes, keys)
 
+    @cached_property
+    def _along(self) -> Floats:
+        return np.ascontiguousarray(self.design.x[:, 0])
+
     def ranges(self, points: Floats) -> tuple[Ints, Ints]:
         """Where each point's window starts and ends in each strip near it: (points, strips)."""
-        along = np.ascontiguousarray(self.design.x[:, 0])
+        along = self._along
         reach, d = self.design.bandwidth[0] * (1 + 1e-9), len(self.low)
         start = np.searchsorted(along, points[:, 0] - reach)
         stop = np.searchsorted(along, points[:, 0] + reach, "right")
@@ -79,6 +84,12 @@ class Strips:
             for i in itertools.starmap(slice, itertools.pairwise([0, *cuts, len(block)])):
                 _apply(self.x, self.order, w, h, block[i], v, v2, first[i], last[i], *shape, out[i])
         return result
+
+
+def by_strip(x: Floats, bandwidth: Floats) -> Ints:
+    """An order that keeps near rows together, and so their windows in the processor's cache."""
+    low = x[:, 1:].min(axis=0, initial=np.inf)
+    return np.argsort(_code(x, low, bandwidth[1:]), kind="stable")
 
 
 def _code(x: Floats, low: Floats, width: Floats) -> Ints:

@@ -14,6 +14,7 @@ from scipy.spatial.distance import cdist
 
 from semifit.arrays import Floats, Ints, number_rows, row_blocks
 from semifit.compiled import compiled
+from semifit.local.exact import by_strip
 from semifit.local.polynomial import LocalDesign, monomials, profile, solve
 from semifit.local.stencils import reach, stencils
 
@@ -91,6 +92,7 @@ class Grid:
         low, high = points.min(axis=0) - margin, points.max(axis=0) + margin
         start, stop = np.searchsorted(x[:, 0], low[0]), np.searchsorted(x[:, 0], high[0], "right")
         rows = start + np.flatnonzero(np.all((x[start:stop] >= low) & (x[start:stop] <= high), 1))
+        rows = rows[by_strip(x[rows], design.bandwidth)]
         axes = [np.unique(np.r_[x[rows, j], points[:, j]]) for j in range(x.shape[1])]
         low, high = np.array([values[[0, -1]] for values in axes]).T
         scaled = [(v - v[0]) / h for v, h in zip(axes, design.bandwidth, strict=True)]

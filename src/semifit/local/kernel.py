@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from semifit.arrays import Floats, Ints, number_rows
-from semifit.local.exact import Strips
+from semifit.local.exact import Strips, by_strip
 from semifit.local.grid import Grid, resolutions, tiles
 from semifit.local.polynomial import LocalDesign
 
@@ -30,6 +30,7 @@ class Windows(LocalDesign):
         position = number_rows(list(points.T), len(points))
         distinct = np.empty((position.max() + 1, points.shape[1]))
         distinct[position] = points
+        distinct = distinct[order := by_strip(distinct, self.bandwidth)]
         strips = Strips.of(self, len(distinct))
         sums = _Sums(strips, np.ascontiguousarray(linear), np.ascontiguousarray(squared))
         worth = len(distinct) >= _FEW_POINTS and sums.exact_cost(distinct) > _QUICK
@@ -37,7 +38,7 @@ class Windows(LocalDesign):
         result = sums.on_grids(distinct, choices)
         left = np.isnan(result[:, 0])
         result[left] = strips.apply(distinct[left], sums.linear, sums.squared)
-        return result[position]
+        return result[np.argsort(order)[position]]
 
 
 @dataclass(frozen=True)
