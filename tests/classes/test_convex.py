@@ -10,6 +10,7 @@ from scipy.optimize import linprog, minimize
 from scipy.special import expit, huber, ndtri
 
 import semifit as sf
+from benchmarks.intervals import errors
 from benchmarks.true_nulls import HUBER
 
 
@@ -100,3 +101,58 @@ def test_the_size_of_an_outlier_does_not_move_the_median():
         for value in (50, 1e12)
     )
     np.testing.assert_allclose(far.conf_int(), near.conf_int(), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("spread", "loss"), [("constant", "0.5"), ("product", "0.95"), ("by level", "Huber")]
+)
+def test_intervals_cover_however_the_spread_varies(spread, loss):
+    misses, widths = np.transpose(
+        [errors(spread, loss, 600, False, s) for s in range(80)], (1, 0, 2)
+    )
+    assert np.mean(np.abs(misses) <= widths) > 0.91
+    assert np.mean(np.abs(misses) <= widths / 2) < 0.85
+
+
+def test_intervals_cover_a_curve_when_the_spread_varies():
+    misses, widths = np.transpose(
+        [errors("step", "0.1", 800, True, s) for s in range(25)], (1, 0, 2)
+    )
+    assert np.mean(np.abs(misses) <= widths) > 0.9
+
+
+def test_the_error_of_a_median_against_theory():
+    data = draw(20_000).eval("t = 1.0 * (x > 1)").eval("y = (1 + 99 * t) * e")
+    expected = np.sqrt(np.pi / 2 / 10_000) * np.array([1, 100])
+    np.testing.assert_allclose(sf.gam("y ~ t", data, "quantile(0.5)").bse, expected, rtol=0.25)
+
+
+EXACT_TESTS = {
+    "lines": lambda data, **options: sf.gof_test("y ~ x + z", data, **options),
+    "smooth": lambda data, **options: sf.gof_test("y ~ s(x) + z", data, **options),
+    "ml": lambda data, **options: sf.gof_test("y ~ ml(x) + z", data, **options),
+    "nested": lambda data, **options: sf.compare_models("y ~ x + z", "y ~ x * z", data, **options),
+}
+
+
+@pytest.mark.parametrize("test", EXACT_TESTS)
+@pytest.mark.parametrize("family", ["quantile(0.5)", HUBER], ids=["median", "Huber"])
+@pytest.mark.parametrize("digits", [2, 15])
+def test_an_exact_fit_is_refused_as_in_least_squares(test, family, digits):
+    data = draw(200).round(digits).eval("y = x + z")
+    with pytest.raises(sf.DataError, match="reproduces `y` exactly"):
+        EXACT_TESTS[test](data, family=family, n_splits=1)
+
+
+def test_a_fit_that_is_exact_in_most_rows_is_refused_and_a_close_one_is_not():
+    options = {"family": "quantile(0.5)", "n_splits": 1}
+    with pytest.raises(sf.DataError, match="exactly in 180 of the 200 rows"):
+        sf.gof_test("y ~ x + z", draw(200).eval("y = x + z + e * (index < 20)"), **options)
+    assert 0 < sf.gof_test("y ~ x + z", draw(200).eval("y = x + z + e / 1e6"), **options).pvalue < 1
+
+
+@pytest.mark.parametrize("right", ["x + z", "s(x) + z"])
+@pytest.mark.parametrize("family", ["quantile(0.9)", HUBER], ids=["quantile", "Huber"])
+def test_gam_returns_an_exact_fit(right, family):
+    fit = sf.gam(f"y ~ {right}", draw(200).eval("y = x + 2 * z"), family)
+    np.testing.assert_allclose(fit.conf_int().loc["z"], 2, atol=1e-6)

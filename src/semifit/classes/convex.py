@@ -12,18 +12,20 @@ from scipy.special import ndtri
 
 from semifit.arrays import Bools, Floats
 from semifit.classes.growth import OpenFit, fit_and_grow, refit
+from semifit.classes.robust import score_scale
 from semifit.classes.space import Space
 from semifit.errors import DataError
-from semifit.families.convex import Supplied
+from semifit.families.convex import Supplied, interpolated, rounding
 from semifit.families.family import Family
 from semifit.learners.task import Covariates
 from semifit.learners.variance import relative_variance, with_index
 from semifit.splines.convex import fit_quantile, fit_supplied
 from semifit.splines.design import Design
-from semifit.splines.irls import Loss
+from semifit.splines.irls import Loss, minimise
 from semifit.splines.quadratic import RIDGE, Solution
 
 _TURNS = 6
+_LEAST_RESIDUALS = 5
 # The turns stop when the fit moves by less than this many standard errors for each coefficient.
 _SETTLED = 0.3
 
@@ -41,27 +43,35 @@ def fit_convex(
     """
     design, u = space.design, covariates.ranks
     lines = Design(design.matrix[:, : design.n_free], np.empty((0, 0)))
-    predictor, score = _minimum(lines, loss, np.zeros(design.n_free), np.zeros(design.n_free))[1:]
-    curvature = _curvature(loss, predictor, u)
+    penalty = np.zeros(design.n_free)
+    coefficients, predictor, score = _minimum(lines, loss, penalty, penalty)
+    curvature = _curvature(loss, predictor, u, lines)
     fit = first(space, _working(loss, predictor, score, curvature))
+    solution, parametric = fit.solution, not space.terms
     for reweighted in (False, True)[: 1 + grow]:
         if reweighted:
             gain = _precision(loss, predictor, score, curvature, u)
             loss = replace(loss, weights=loss.weights * gain / gain.mean())
-        for turn in range(_TURNS):
+        for turn in range(0 if parametric and not reweighted else _TURNS):
             working, before = _working(loss, predictor, score, curvature), predictor
+            if not grow:
+                working = replace(working, scale=score_scale(working.at(predictor)))
             if space.frame.learned and turn in (1, 2) and not reweighted:
                 fit = first(space, working)
             elif grow:
                 fit = fit_and_grow(fit.space, working, fit)
+            elif turn == 0 and not space.frame.learned:
+                # Beside a straight line, a curve passes for noise. So start from a rough fit.
+                fit = OpenFit.at(space, minimise(design, working, 1.0, steps=0), working)
             else:
                 fit = refit(fit.space, working, fit.solution.log_smoothing)
             design, solution = fit.space.design, fit.solution
             penalty = design.scaled_penalty(solution.log_smoothing)
             coefficients, predictor, score = _minimum(design, loss, penalty, solution.coefficients)
-            curvature = _curvature(loss, predictor, u)
+            curvature = _curvature(loss, predictor, u, design)
             moved = np.average((predictor - before) ** 2, weights=working.weights) * len(score)
-            if moved <= (_SETTLED * fit.noise) ** 2 * solution.edf.sum():
+            settled = moved <= (_SETTLED * fit.noise) ** 2 * solution.edf.sum()
+            if parametric or (settled and (grow or turn > 0)):
                 break
     working = _working(loss, predictor, score, curvature)
     gram = design.gram(working.weights)
@@ -87,7 +97,7 @@ def _working(loss: Loss, predictor: Floats, score: Floats, curvature: Floats) ->
     return replace(loss, family=Family("gaussian", "identity"), y=y, weights=weights, scale=None)
 
 
-def _curvature(loss: Loss, predictor: Floats, u: Floats) -> Floats:
+def _curvature(loss: Loss, predictor: Floats, u: Floats, design: Design) -> Floats:
     """E(l'' | x). It must not depend on a row's own response, or it would bias the scores."""
     family, used, u = loss.family, loss.weights > 0, with_index(u, predictor)
     base: Floats
@@ -99,7 +109,16 @@ def _curvature(loss: Loss, predictor: Floats, u: Floats) -> Floats:
         if np.array_equal(seen, family.curvature(np.roll(loss.y, 1), predictor)):
             return np.asarray(np.maximum(seen, 1e-10 * seen.mean()))
     else:
-        base, seen, used = _density(loss.y - predictor, used, family.shape, u)
+        y = loss.y[used]
+        used[used] = ~interpolated(y, predictor[used])
+        if used.sum() < _LEAST_RESIDUALS:
+            if len(y) - used.sum() < design.n_free + _LEAST_RESIDUALS:
+                raise DataError(
+                    "The quantile fit passes through nearly every row. Use a smaller model."
+                )
+            # The fit is exact, so the errors are no larger than rounding.
+            return np.full(len(used), 1 / rounding(y))
+        base, seen = _density(loss.y - predictor, used, family.shape, u)
     relative = _relative(np.sqrt(seen), u, used, 2)
     return np.asarray(base * relative * np.mean(seen[used] / relative[used]))
 
@@ -115,14 +134,11 @@ def _check_curvature(family: Supplied, y: Floats, f: Floats, curvature: Floats) 
         )
 
 
-def _density(residuals: Floats, used: Bools, tau: float, u: Floats) -> tuple[Floats, Floats, Bools]:
+def _density(residuals: Floats, used: Bools, tau: float, u: Floats) -> tuple[Floats, Floats]:
     """The inverse of the residuals' spread, and a kernel at 0 of the standardised residuals.
 
-    The window is twice that of Hall and Sheather. Rows that the fit passes through do not count.
+    The window is twice that of Hall and Sheather.
     """
-    used = used & (np.abs(residuals) > 1e-6 * np.quantile(np.abs(residuals[used]), 0.8))
-    if used.sum() < 5:
-        raise DataError("The quantile fit passes through nearly every row. Use a smaller model.")
     deviations = np.abs(residuals - np.median(residuals[used]))
     deviations = np.minimum(deviations, np.quantile(deviations[used], 0.98))
     spread = np.sqrt(_relative(deviations, u, used, 1))
@@ -131,7 +147,7 @@ def _density(residuals: Floats, used: Bools, tau: float, u: Floats) -> tuple[Flo
     below = np.mean(standard[used] < 0)
     low, high = np.quantile(standard[used], np.clip([below - half, below + half], 0, 1))
     inside = (standard >= min(low, 0)) & (standard <= max(high, 0))
-    return 1 / spread, inside / (max(high, 0) - min(low, 0)), used
+    return 1 / spread, inside / (max(high, 0) - min(low, 0))
 
 
 def _precision(

@@ -1,16 +1,21 @@
 """Fits whose standard errors rest on no model of the variance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from semifit.arrays import Floats
 from semifit.classes.gam import GamFit
-from semifit.families.convex import Convex
+from semifit.families.convex import Convex, Quantile, Supplied
 from semifit.families.expansion import Expansion
+from semifit.splines.criteria import Reml
 from semifit.splines.design import Design
-from semifit.splines.quadratic import Solution
+from semifit.splines.irls import Loss
+from semifit.splines.quadratic import Point, Solution, least_squares
+from semifit.splines.search import lightest_smoothing
+
+_ROUNDS = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,8 +47,7 @@ class RobustFit(GamFit):
 
 
 def leverages(design: Design, solution: Solution, local: Expansion) -> Floats:
-    spread = np.einsum("ij,ij->i", design.matrix @ solution.covariance, design.matrix)
-    return np.asarray(local.curvature * spread)
+    return np.asarray(local.curvature * _variances(design, solution.covariance))
 
 
 def sandwich(design: Design, solution: Solution, local: Expansion) -> Floats:
@@ -51,7 +55,62 @@ def sandwich(design: Design, solution: Solution, local: Expansion) -> Floats:
 
     The penalty's term is the Bayesian allowance for smoothing bias.
     """
-    inverse, leverage = solution.covariance, leverages(design, solution, local)
+    leverage = leverages(design, solution, local)
     scale = local.pearson / max(float(np.count_nonzero(local.curvature) - leverage.sum()), 1)
-    middle = design.gram(local.score**2 / np.maximum(1 - leverage, 0.05) ** 1.5)
-    return np.asarray(inverse @ (middle + scale * np.diag(solution.diagonal)) @ inverse)
+    middle = _squared_scores(design, local, leverage) + scale * np.diag(solution.diagonal)
+    return np.asarray(solution.covariance @ middle @ solution.covariance)
+
+
+def score_scale(local: Expansion) -> float:
+    """The variance of the summed scores for each unit of summed curvature.
+
+    Pearson's mean of the rows' ratios is far larger when the spread varies.
+    """
+    return float(local.score @ local.score / local.curvature.sum()) + 1e-300
+
+
+def induced_sandwich(design: Design, solution: Solution, local: Expansion, loss: Loss) -> Floats:
+    """The sandwich for a convex `loss`, with an H that rests on no model of the errors' spread.
+
+    Each row's second derivative is averaged over the uncertainty in its own fitted value, which H
+    sets in turn. So the window is wide where the errors are. `local` is the working problem, whose
+    modelled curvature gives the start, and stands in for rows that say nothing of their own.
+    """
+    family, curvature = loss.family, local.curvature
+    assert isinstance(family, Quantile | Supplied)
+    # Scores say little of the smoothness, so the intervals allow for as rough a curve as they do.
+    scale, quadratic = score_scale(local), least_squares(design, local.y - loss.offset, curvature)
+    lightest = lightest_smoothing(quadratic, Reml(scale), solution.log_smoothing)
+    solution = Point(quadratic, lightest).solution()
+    middle = scale * np.diag(solution.diagonal)
+    if isinstance(family, Quantile):
+        discount = 0.6
+        middle = middle + family.shape * (1 - family.shape) * design.gram(loss.weights**2)
+    else:
+        # These scores are already enlarged for leverage.
+        discount = 0.25
+        middle = middle + _squared_scores(design, local, leverages(design, solution, local))
+
+    def inverse(weights: Floats) -> Floats:
+        return replace(solution, gram=design.gram(weights)).covariance
+
+    bread, blur = solution.covariance, np.full(len(curvature), np.inf)
+    for _ in range(_ROUNDS):
+        # A window that catches no row would otherwise leap to an infinite one.
+        blur = np.minimum(np.sqrt(_variances(design, bread @ middle @ bread).clip(0)), 5 * blur)
+        with np.errstate(all="ignore"):
+            seen = loss.weights * family.blurred_curvature(loss.y, local.predictor, blur)
+        seen = np.where(np.isfinite(seen), seen, curvature)
+        # An H that rests on few rows is noisy, which this allows for as Student's t would.
+        leverage = (seen * _variances(design, inverse(seen))).clip(0, 0.9)
+        bread = inverse(seen * (1 - leverage) ** discount)
+    return np.asarray(bread @ middle @ bread)
+
+
+def _variances(design: Design, covariance: Floats) -> Floats:
+    """Those of the fitted values."""
+    return np.asarray(np.vecdot(design.matrix @ covariance, design.matrix))
+
+
+def _squared_scores(design: Design, local: Expansion, leverage: Floats) -> Floats:
+    return design.gram(local.score**2 / np.maximum(1 - leverage, 0.05) ** 1.5)

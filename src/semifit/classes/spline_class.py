@@ -17,7 +17,7 @@ from semifit.classes.gam import GamFit
 from semifit.classes.growth import OpenFit, refit
 from semifit.classes.learning import learn
 from semifit.classes.nuisance import with_debiased_coefficients
-from semifit.classes.robust import RobustFit, sandwich
+from semifit.classes.robust import RobustFit, induced_sandwich, sandwich
 from semifit.classes.separation import checked_for_separation
 from semifit.classes.space import Space, build_space
 from semifit.classes.terms import Term, build_terms, written_size
@@ -146,7 +146,7 @@ class SplineClass:
             return fit
 
         fit = fit_convex(space, whole, hunted_covariates(self.frame), first, grow=False)
-        covariance = sandwich(fit.space.design, fit.solution, fit.local)
+        covariance = induced_sandwich(fit.space.design, fit.solution, fit.local, whole)
         return RobustFit(
             fit.space, fit.solution, rows, loss, "REML", self.engine, {}, covariance, undetermined
         )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from semifit.arrays import Floats
+from semifit.arrays import Bools, Floats
 from semifit.errors import SemifitError
 from semifit.families.family import Family
 
@@ -46,6 +46,19 @@ class ConvexLoss:
             raise SemifitError("A loss's `score` and `curvature` must be functions of y and f.")
 
 
+def rounding(y: Floats) -> float:
+    """The largest residual that counts as 0. An outlier does not move it."""
+    deviations = np.abs(y - np.median(y))
+    unit = np.median(deviations) or deviations.mean() or 1.0
+    return float(1e-8 * unit + 1e-13 * np.median(np.abs(y)))
+
+
+def interpolated(y: Floats, f: Floats) -> Bools:
+    """The rows that a quantile fit passes through."""
+    sizes = np.abs(y - f)
+    return np.asarray(sizes <= max(1e-6 * np.median(sizes), rounding(y)))
+
+
 @dataclass(frozen=True)
 class Convex(Family):
     """A family that is only a loss. The fitted value is its minimiser, with no link."""
@@ -64,6 +77,11 @@ class Quantile(Convex):
 
     def half_deviances(self, y: Floats, mean: Floats, rest: Floats | None = None) -> Any:
         return (y - mean) * (self.shape - (y < mean))
+
+    def blurred_curvature(self, y: Floats, f: Floats, blur: Floats) -> Floats:
+        """The second derivative, averaged over f plus or minus `blur`. NaN says nothing of it."""
+        kernel = np.exp(-0.5 * ((y - f) / blur) ** 2) / (blur * np.sqrt(2 * np.pi))
+        return np.where(interpolated(y, f), np.nan, kernel)
 
 
 @dataclass(frozen=True)
@@ -86,6 +104,9 @@ class Supplied(Convex):
         if not np.isfinite(values).all() or values.min() < 0:
             raise SemifitError("The loss's `curvature` must be finite and never negative.")
         return values
+
+    def blurred_curvature(self, y: Floats, f: Floats, blur: Floats) -> Floats:
+        return np.maximum(self.score(y, f - blur) - self.score(y, f + blur), 0) / (2 * blur)
 
     def _call(self, name: str, y: Floats, f: Floats) -> Floats:
         try:

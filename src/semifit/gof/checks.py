@@ -4,6 +4,7 @@ from semifit.classes.growth import OpenFit
 from semifit.classes.space import Space
 from semifit.copies import warn_of_copies
 from semifit.errors import DataError, counted
+from semifit.families.convex import Supplied
 from semifit.formula.frame import ModelFrame
 from semifit.learners.task import Covariates
 
@@ -32,7 +33,11 @@ def check_residuals(fit: OpenFit) -> None:
     """Refuse a fit that leaves only rounding error."""
     frame = fit.space.frame
     family, y = frame.source.family, frame.response.y
-    if family.reproduces(y, fit.local.predictor):
+    exact = family.reproduces(y, fit.local.predictor)
+    if isinstance(family, Supplied):
+        # The prediction may be on another scale than the response, so the scores decide.
+        exact |= fit.noise <= 1e-7 * fit.local.predictor.std()
+    if exact:
         cause = "separates the outcomes of" if family.binary(y) else "reproduces"
         raise DataError(
             f"The model {cause} `{frame.response.name}` exactly, so no residuals are left to test. "

@@ -7,14 +7,15 @@ import numpy as np
 from semifit.arrays import Floats
 from semifit.classes.convex import fit_convex
 from semifit.classes.engine import Engine, Native
-from semifit.classes.growth import OpenFit, fit_and_grow
+from semifit.classes.growth import OpenFit, fit_and_grow, refit
 from semifit.classes.learning import learn
 from semifit.classes.robust import leverages
 from semifit.classes.space import Space
 from semifit.families.convex import Convex, Quantile
+from semifit.families.family import Family
 from semifit.gof.checks import check_residuals
 from semifit.gof.own_class import OwnClass
-from semifit.gof.quantiles import check_atoms, untied
+from semifit.gof.quantiles import check_atoms, check_exact_rows, untied
 from semifit.learners.task import Covariates
 from semifit.learners.variance import relative_variance, with_index
 from semifit.splines.irls import Loss
@@ -29,11 +30,16 @@ def fit_null(space: Space, covariates: Covariates, own: OwnClass | None) -> Open
     frame = space.frame
     family, y, weights = frame.source.family, frame.response.y, frame.weights
     if isinstance(family, Convex):
+        # Least squares sees an exact fit, which the spreading of ties would hide.
+        squares = Loss(Family("gaussian", "identity"), y, weights, frame.offset, None)
+        check_residuals(refit(space, squares))
         y = untied(frame.response, family.shape) if isinstance(family, Quantile) else y
         loss = Loss(family, y, weights, frame.offset, None, frame.groups)
         fit = fit_convex(space, loss, covariates, _first_fit, grow=True)
+        check_residuals(fit)
         if isinstance(family, Quantile):
             check_atoms(frame.response, family.shape, fit.local.predictor)
+            check_exact_rows(frame.response, y, fit)
         return fit
     if family.estimated:
         likelihood = Loss(family, y, weights, frame.offset, 1.0 if family.known_scale else None)

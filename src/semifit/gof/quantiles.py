@@ -7,7 +7,9 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from semifit.arrays import Floats
+from semifit.classes.growth import OpenFit
 from semifit.errors import DataError
+from semifit.families.convex import rounding
 from semifit.formula.response import Response
 from semifit.ties import spikes
 
@@ -45,6 +47,17 @@ def check_atoms(response: Response, tau: float, fitted: Floats) -> None:
                 f"`{response.name}` is exactly {value:g} in {count / len(fitted):.0%} of the rows, "
                 f"and its {tau:g} quantile lies on that tie. Test a quantile that is clear of it."
             )
+
+
+def check_exact_rows(response: Response, y: Floats, fit: OpenFit) -> None:
+    """Refuse a pile of residuals at 0, beyond the rows that any quantile fit passes through."""
+    exact = np.count_nonzero(np.abs(y - fit.local.predictor) <= rounding(y))
+    if exact - len(fit.solution.coefficients) > _HEAVY * len(y):
+        raise DataError(
+            f"The model reproduces `{response.name}` exactly in {exact:,} of the {len(y):,} rows, "
+            "so the quantile lies on a tie. Check whether the response was computed from the "
+            "covariates in those rows, and leave them out."
+        )
 
 
 def _steps(values: Floats) -> Floats:

@@ -58,6 +58,20 @@ def choose_smoothing(
     return point
 
 
+def lightest_smoothing(quadratic: Quadratic, criterion: Criterion, best: Floats) -> Floats:
+    """For each log smoothing parameter, about the least that raises the criterion by under 2."""
+    if not len(best):
+        return best
+    low, high = _range(quadratic)[0], best.copy()
+    limit = criterion.value(Point(quadratic, best)) + 2
+    for j in range(len(best)):
+        for _ in range(8):
+            middle = (low[j] + high[j]) / 2
+            point = Point(quadratic, np.where(np.arange(len(best)) == j, middle, best))
+            (high if point.definite and criterion.value(point) < limit else low)[j] = middle
+    return high
+
+
 def _range(quadratic: Quadratic) -> tuple[Floats, Floats, Floats]:
     """Bounds past which a penalty does nothing or everything, and a start between them.
 
