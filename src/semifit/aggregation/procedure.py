@@ -9,13 +9,13 @@ from semifit.aggregation.engine import Rule
 from semifit.aggregation.nulls import Null
 from semifit.aggregation.options import rounds, split_count
 from semifit.aggregation.reference import as_aggregators
-from semifit.aggregation.sampling import as_seed, stream
 from semifit.aggregation.subsampling import Subsampled
 from semifit.aggregation.workers import Load, Workers
 from semifit.arrays import Floats
+from semifit.streams import as_seed, stream
 
-# The first number in the path of the observed splits' random streams.
-OBSERVED = 0
+# The purpose of the observed splits' random streams.
+OBSERVED = "splits"
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Seeds, halves and subsamples. Rows of one group always stay together."""
+"""Halves and subsamples. Rows of one group always stay together."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,24 +8,7 @@ import numpy as np
 import pandas as pd
 
 from semifit.arrays import Floats, Ints
-from semifit.errors import DataError, SemifitError
-
-
-def as_seed(rng: Any) -> int:
-    """One integer that repeats the call when it is passed back as `rng`."""
-    if isinstance(rng, int | np.integer) and rng >= 0:
-        return int(rng)
-    try:
-        return int(np.random.default_rng(rng).integers(2**32))
-    except TypeError, ValueError:
-        raise SemifitError(
-            f"`rng` must be None, a whole number from 0 up, or a NumPy Generator; got {rng!r}."
-        ) from None
-
-
-def stream(seed: int, *path: int) -> np.random.Generator:
-    """The generator of one task. It depends on the task's place and not on who runs it."""
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=path))
+from semifit.errors import DataError
 
 
 @dataclass(frozen=True)

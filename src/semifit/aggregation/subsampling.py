@@ -8,12 +8,11 @@ import numpy as np
 
 from semifit.aggregation import engine
 from semifit.aggregation.reference import rank_transform
-from semifit.aggregation.sampling import Units, stream
+from semifit.aggregation.sampling import Units
 from semifit.aggregation.workers import Place, Workers
 from semifit.arrays import Floats, Ints
+from semifit.streams import stream
 
-# The first number in the path of each random stream. Procedures number their own from 0.
-_SUBSAMPLES, _TIES = 100, 101
 _MOST_PER_TASK = 8
 
 
@@ -41,7 +40,7 @@ def subsampled(
 def _task(
     size: int, n_splits: int, seed: int, shared: Subsampled, count: int, place: Place, _: int
 ) -> Floats:
-    rng = stream(seed, _SUBSAMPLES, *place)
+    rng = stream(seed, "subsamples", *place)
     drawn = shared.units.subsamples(size, count, rng)
     return np.array([shared.on_subsample(rows, n_splits, rng) for rows in drawn])
 
@@ -50,5 +49,5 @@ def calibrate(
     observed: Floats, batches: Iterator[Floats], rule: engine.Rule, seed: int
 ) -> engine.Verdict:
     """Subsamples need not obey the null hypothesis, since only their ranks are used."""
-    ranked = partial(rank_transform, null=rule.null, rng=stream(seed, _TIES))
+    ranked = partial(rank_transform, null=rule.null, rng=stream(seed, "ties"))
     return engine.aggregate(observed, batches, rule, ranked)

@@ -24,6 +24,7 @@ from semifit.learners.surface import learn_surface
 from semifit.splines.cubic import cubic_regression
 from semifit.splines.irls import Loss
 from semifit.splines.marginal import Marginal
+from semifit.streams import stream
 
 _MOST_CURVES = 16
 _MOST_SURFACES = 3
@@ -134,6 +135,7 @@ def _boxes(term: LearnedTerm, fit: OpenFit) -> Parts:
         *_scaled(term, fit),
         lambda v: v - v @ matrix @ inverse @ matrix.T,
         fit.loss.groups,
+        stream(fit.space.frame.seed, "boxes"),
     )
     return [(boxes, boxes(term.encoded))] if boxes else []
 
@@ -148,7 +150,8 @@ def _surface(term: LearnedTerm, fit: OpenFit) -> Parts:
     if groups is not None and (correlation := within_correlation(residuals, groups)):
         whiten = Whitener(groups, correlation)
     relevance = _relevance(seen, scale * (own + residuals))
-    surface = learn_surface(seen, residuals, scale, relevance, whiten)
+    rng = stream(fit.space.frame.seed, "surface")
+    surface = learn_surface(seen, residuals, scale, relevance, whiten, rng)
     if surface is None:
         return []
     surface = replace(surface, evaluate=_Through(view, surface.evaluate))
@@ -163,4 +166,5 @@ def _predictions(term: LearnedTerm, fit: OpenFit) -> Parts:
     target = term.columns @ contribution(fit, term)
     target += fit.local.residual / np.where(by == 0, np.inf, by)
     weights = fit.local.curvature * by**2
-    return [cross_fitted(frame.source.learner, term.encoded, target, weights, frame.units)]
+    rng = stream(frame.seed, "folds")
+    return [cross_fitted(frame.source.learner, term.encoded, target, weights, frame.units, rng)]

@@ -112,7 +112,7 @@ def gof_test(
     if not own:
         return run_test(Call(null, plan), n_jobs, progress)
     words = f"The regression function lies in the class {type(model).__name__}."
-    null, adopted = OwnClass.adopt(model, null)
+    null, adopted = OwnClass.adopt(model, null, plan.seed)
     call = Call(null, plan, Wording(formula=model.formula, words=words), own=adopted)
     return run_test(call, n_jobs, progress)
 

@@ -20,6 +20,7 @@ from semifit.gof.working import projection_penalty
 from semifit.learners.features import polynomials
 from semifit.learners.task import Centring, Conditions, Covariates, Task
 from semifit.splines.smoother import Smoother
+from semifit.streams import stream
 from semifit.summary import listed
 
 # A twin is drawn from among this many rows with about the same E(x | z).
@@ -99,7 +100,7 @@ class Conditioning:
                 f"Nothing to test: the other covariates determine {names}, or all but do."
             )
         centrings = {j: _centring(each, weights) for j, each in regressions.items() if kept[j]}
-        conditions = Conditions(centrings, *_twins(task.covariates, sets, centrings))
+        conditions = Conditions(centrings, *_twins(task, sets, centrings))
         return replace(task, conditions=conditions).among(kept), multiplier
 
     def _multiplier(self, task: Task) -> tuple[Floats, Floats]:
@@ -148,12 +149,13 @@ def _centring(regression: Regression, weights: Floats) -> Centring:
     return Centring(Smoother.of(matrix, size * root, penalty), root, expected)
 
 
-def _twins(seen: Covariates, sets: Sets, centrings: dict[int, Centring]) -> tuple[Ints, Floats]:
+def _twins(task: Task, sets: Sets, centrings: dict[int, Centring]) -> tuple[Ints, Floats]:
     """Copies of the rows in which what lies outside a set comes from a similar row.
 
     One set gets two copies. Two sets get each one's copy and their joint one, with opposite signs.
     """
-    (columns, n), rng = seen.values.shape, np.random.default_rng(0)
+    seen, rng = task.covariates, stream(task.seed, "twins")
+    columns, n = seen.values.shape
 
     def shuffled(sources: Ints, owners: frozenset[int]) -> Ints:
         sources = sources.copy()

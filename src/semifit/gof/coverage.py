@@ -11,6 +11,7 @@ from semifit.classes.terms import Term
 from semifit.formula.frame import by_appearance
 from semifit.formula.smooths import Variable
 from semifit.learners.task import Covariates
+from semifit.streams import FIXED, stream
 
 
 def covered_sets(space: Space) -> frozenset[frozenset[int]]:
@@ -113,6 +114,6 @@ def spans(matrix: Floats, cells: Ints) -> bool:
     # With a cell for nearly every row, any wide basis would seem to span them.
     if cells.max() >= min(matrix.shape[1], 0.75 * len(cells)):
         return False
-    probe = np.random.default_rng(0).standard_normal(int(cells.max()) + 1)[cells]
+    probe = stream(FIXED, "probe").standard_normal(int(cells.max()) + 1)[cells]
     rest = probe - matrix @ lstsq(matrix, probe, cond=1e-10, lapack_driver="gelsy")[0]
     return bool(rest @ rest < 1e-12 * len(probe))

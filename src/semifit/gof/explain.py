@@ -13,6 +13,7 @@ from semifit.learners.features import Features
 from semifit.learners.portfolio import tamed
 from semifit.learners.task import Covariates, Task
 from semifit.plots.contents import Misfit
+from semifit.streams import stream
 
 _MOST_ROWS, _MOST_REMOVED, _MOST_DRAWN = 10, 4, 3000
 _CLEAR, _LEAST_ROWS = 1.0, 4
@@ -136,7 +137,7 @@ def _misfit(search: Search, place: Place, function: Floats, residuals: Floats) -
     task = search.task
     column = task.smoother.residuals((function * task.scale)[None].astype(np.float32))[0]
     function = function * (column @ residuals / (column @ column + 1e-30)) * search.effect_unit
-    shown = np.random.default_rng(0).permutation(len(function))[:_MOST_DRAWN]
+    shown = stream(task.seed, "shown").permutation(len(function))[:_MOST_DRAWN]
     values, levels = [], []
     for value in place.axes.values():
         factor = as_factor(value) if is_categorical(value) else None

@@ -33,7 +33,7 @@ def fit_null(space: Space, covariates: Covariates, own: OwnClass | None) -> Open
         # Least squares sees an exact fit, which the spreading of ties would hide.
         squares = Loss(Family("gaussian", "identity"), y, weights, frame.offset, None)
         check_residuals(refit(space, squares))
-        y = untied(frame.response, family.shape) if isinstance(family, Quantile) else y
+        y = untied(frame.response, family.shape, frame.seed) if isinstance(family, Quantile) else y
         loss = Loss(family, y, weights, frame.offset, None, frame.groups)
         fit = fit_convex(space, loss, covariates, _first_fit, grow=True)
         check_residuals(fit)

@@ -15,6 +15,7 @@ from semifit.families.convex import Convex
 from semifit.formula.frame import model_frame
 from semifit.splines.irls import Loss
 from semifit.splines.smoother import Smoother
+from semifit.streams import stream
 
 _STEPS = 25
 # The share of pure noise that a class may fit, if its projection is linear and if it is not.
@@ -40,7 +41,7 @@ class OwnClass:
     absorbed: float = 0.0
 
     @classmethod
-    def adopt(cls, model: Any, named: SplineClass) -> tuple[SplineClass, OwnClass]:
+    def adopt(cls, model: Any, named: SplineClass, seed: int) -> tuple[SplineClass, OwnClass]:
         """`named` is the model's formula, compiled. Its terms give way to the class."""
         frame = named.frame
         if isinstance(frame.source.family, Convex) or not isinstance(named.engine, Native):
@@ -55,7 +56,7 @@ class OwnClass:
         source = replace(
             frame.source, formula=formula, covariates=frame.covariates, excluded=excluded
         )
-        own, noise = cls(model), np.random.default_rng(0).standard_normal((2, frame.n))
+        own, noise = cls(model), stream(seed, "noise").standard_normal((2, frame.n))
         every = np.ones(frame.n), np.arange(frame.n)
         first, second, both = (own.project(each, *every) for each in (*noise, noise.sum(axis=0)))
         absorbed = float(np.sum(noise * [first, second]) / np.sum(noise**2))

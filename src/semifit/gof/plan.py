@@ -8,7 +8,6 @@ from semifit.aggregation.nulls import NORMAL
 from semifit.aggregation.options import as_calibration, split_count
 from semifit.aggregation.procedure import Effort
 from semifit.aggregation.reference import as_aggregators
-from semifit.aggregation.sampling import as_seed
 from semifit.arrays import Floats
 from semifit.classes.spline_class import SplineClass
 from semifit.gof.hypothesis import Wording
@@ -19,6 +18,7 @@ from semifit.learners.estimators import check_regressor
 from semifit.learners.portfolio import Portfolio
 from semifit.learners.regressor import Regressor
 from semifit.learners.task import Hunter, Task
+from semifit.streams import as_seed
 
 # Averaging over splits lets each forest be small.
 _TREES_ONE_SPLIT, _TREES_MANY_SPLITS = 32, 6

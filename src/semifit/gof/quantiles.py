@@ -11,6 +11,7 @@ from semifit.classes.growth import OpenFit
 from semifit.errors import DataError
 from semifit.families.convex import rounding
 from semifit.formula.response import Response
+from semifit.streams import stream
 from semifit.ties import spikes
 
 _LEAST_VALUES, _LEAST_BEYOND = 10, 5
@@ -18,7 +19,7 @@ _LEAST_VALUES, _LEAST_BEYOND = 10, 5
 _HEAVY, _RESTING = 0.2, 0.05
 
 
-def untied(response: Response, tau: float) -> Floats:
+def untied(response: Response, tau: float, seed: int) -> Floats:
     """A rounded response, spread evenly over each step."""
     y, values = response.y, np.unique(response.y)
     if len(y) * min(tau, 1 - tau) < _LEAST_BEYOND:
@@ -34,7 +35,7 @@ def untied(response: Response, tau: float) -> Floats:
     if len(values) == len(y):
         return y
     step = _steps(values)[np.searchsorted(values, y)]
-    return np.asarray(y + step * np.random.default_rng(0).uniform(-0.5, 0.5, len(y)))
+    return np.asarray(y + step * stream(seed, "unrounding").uniform(-0.5, 0.5, len(y)))
 
 
 def check_atoms(response: Response, tau: float, fitted: Floats) -> None:

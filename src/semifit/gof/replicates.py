@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from semifit.aggregation.sampling import Units, stream
+from semifit.aggregation.sampling import Units
 from semifit.aggregation.workers import Place, Workers
 from semifit.arrays import Floats, Ints
 from semifit.errors import DataError, counted
@@ -14,9 +14,8 @@ from semifit.gof.refit import Refit
 from semifit.gof.split import Outcome, run_split, split_statistics
 from semifit.gof.working import Working
 from semifit.learners.task import Hunter
+from semifit.streams import stream
 
-# The first number in the path of each random stream.
-_OBSERVED, _SIGNS, _FLIPPED, _THINNING = range(4)
 # A task holds this many replicates, or fewer when they would pass this many residuals.
 _TASK_REPLICATES = 64
 _TASK_ENTRIES = 2**21
@@ -34,7 +33,7 @@ class Splitter:
 
     def outcomes(self, split: int) -> Iterator[Outcome]:
         """Both ways of one split of the observed data."""
-        rng = stream(self.seed, _OBSERVED, split)
+        rng = stream(self.seed, "splits", split)
         return run_split(self.null, self.hunter, self.null.residuals[None], rng)
 
     @property
@@ -71,7 +70,7 @@ class Splitter:
         share = max(rows / n, _LEAST_UNITS / self.units.count)
         if share > 2 / 3:
             return None
-        kept = self.units.split(stream(self.seed, _THINNING), share)[0]
+        kept = self.units.split(stream(self.seed, "thinning"), share)[0]
         # The same share of the penalty leaves each curve its degrees of freedom.
         return Splitter(self.null.on(kept, share), self.hunter.on(kept), self.seed)
 
@@ -100,8 +99,8 @@ class Splitter:
 
     def _flipped(self, count: int, place: Place, split: int) -> Floats:
         units = self.null.units
-        coins = stream(self.seed, _SIGNS, *place).integers(0, 2, (count, units.count), np.int8)
+        coins = stream(self.seed, "signs", *place).integers(0, 2, (count, units.count), np.int8)
         signs = (2 * coins - 1).take(units.codes, axis=1)
         residuals = self.null.smoother.residuals(self._errors * signs)
-        rng = stream(self.seed, _FLIPPED, *place, split)
+        rng = stream(self.seed, "flipped splits", *place, split)
         return split_statistics(self.null, self.hunter, residuals, rng)[:, None]

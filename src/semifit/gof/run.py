@@ -50,7 +50,7 @@ def run_test(call: Call, n_jobs: int | None, progress: Progress | bool | None) -
 
 def _prepare(call: Call) -> tuple[Hypothesis, Splitter, Explanation]:
     """Check the data, fit the null and set up the hunter."""
-    frame = call.null.frame
+    frame = replace(call.null.frame, seed=call.plan.seed)
     seen, space = hunted_covariates(frame), starting_space(frame)
     check_size(space)
     covered = covered_sets(space)

@@ -98,4 +98,5 @@ def hunting_task(
         correlation=within_correlation(null.residuals, null.units.codes),
         smoother=null.smoother,
         covered=covered,
+        seed=frame.seed,
     )

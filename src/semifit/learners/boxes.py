@@ -38,9 +38,10 @@ def learn_boxes(
     scale: Floats,
     leave: Callable[[Floats], Floats],
     groups: Ints | None,
+    rng: np.random.Generator,
 ) -> Marginal | None:
     """`fitted` is `scale` times the present function. `leave` gives that fit's residuals."""
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(scale))[:_ROWS]
+    rows = rng.permutation(np.flatnonzero(scale))[:_ROWS]
     if len(rows) < 6 * _LEAST_ROWS:
         return None
     cutter = _Cutter.on(z[rows], (fitted + residuals)[rows] * scale[rows], scale[rows] ** 2)

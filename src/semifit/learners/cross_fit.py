@@ -24,15 +24,20 @@ class _Average:
 
 
 def cross_fitted(
-    estimator: Any, z: Floats, target: Floats, weights: Floats, units: Ints
+    estimator: Any,
+    z: Floats,
+    target: Floats,
+    weights: Floats,
+    units: Ints,
+    rng: np.random.Generator,
 ) -> tuple[Marginal, Floats]:
     """The part and its column, in which no row's value has seen its own unit's target."""
-    folds = (np.random.default_rng(0).permutation(units.max() + 1) % _FOLDS)[units]
-    column, models = np.empty(len(z)), []
+    folds = (rng.permutation(units.max() + 1) % _FOLDS)[units]
+    column, models, seed = np.empty(len(z)), [], int(rng.integers(2**31))
     for fold in np.unique(folds):
         held, rows = folds == fold, (folds != fold) & (weights > 0)
         training = (z[rows], target[rows], weights[rows] / weights[rows].mean())
-        model, column[held] = fit_and_predict(estimator, "learner", *training, z[held], seed=0)
+        model, column[held] = fit_and_predict(estimator, "learner", *training, z[held], seed)
         models.append(model)
     unit = np.array([[1 / (column.std() or 1.0)]])
     return Marginal(_Average(tuple(models)), unit, np.ones(1), 1, False), column[:, None] @ unit

@@ -15,6 +15,7 @@ from semifit.learners.catalogue import catalogue
 from semifit.learners.features import Features
 from semifit.learners.shapes import prior
 from semifit.learners.task import Task
+from semifit.streams import stream
 
 # The squared length, in standard errors on the hunting half, of a signal in a single feature.
 _SIGNAL = 8.0
@@ -115,7 +116,7 @@ def sizes(features: Features, task: Task) -> tuple[Floats, Floats, Floats]:
     """
     n, root, rho = len(task.scale), task.smoother.root, task.correlation
     shape = (_GROUP_DRAWS * (rho > 0), task.units.max() + 1)
-    effects = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), shape)
+    effects = stream(task.seed, "group effects").choice(np.array([-1, 1], np.float32), shape)
     probes = task.smoother.residuals(effects[:, task.units]).T
     whole = np.zeros(len(features))
     moments = np.zeros((len(features), root.shape[1] + probes.shape[1]), np.float32)

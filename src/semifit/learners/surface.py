@@ -42,13 +42,18 @@ class _Kernel:
 
 
 def learn_surface(
-    z: Floats, residuals: Floats, scale: Floats, relevance: Floats, whiten: Whitener | None
+    z: Floats,
+    residuals: Floats,
+    scale: Floats,
+    relevance: Floats,
+    whiten: Whitener | None,
+    rng: np.random.Generator,
 ) -> Marginal | None:
     """A basis for f in residuals = scale f(z) + noise, or None if the data show no such f.
 
     `z` is standardised. `relevance` is chi-squared evidence that each column has a main effect.
     """
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(scale))[:_ROWS]
+    rows = rng.permutation(np.flatnonzero(scale))[:_ROWS]
     if len(rows) < 30 or not residuals[rows].any():
         return None
     z, residuals, scale = z[rows], _unit(residuals[rows]), _unit(scale[rows])

@@ -74,6 +74,7 @@ class Task:
     correlation : that of two residuals in one group
     smoother : the projection onto the null class, whose functions are not worth finding
     covered : sets of owners, any function of which is in the null class
+    seed : what the preparation draws from
     conditions : given when the null has `ml()` terms
     allowed : if given, f must be a sum of functions of these sets of owners
     """
@@ -86,6 +87,7 @@ class Task:
     correlation: float
     smoother: Smoother
     covered: frozenset[frozenset[int]]
+    seed: int
     conditions: Conditions | None = None
     allowed: frozenset[frozenset[int]] | None = None
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from semifit.aggregation.sampling import as_seed, stream
 from semifit.errors import SemifitError, nearest
 from semifit.local.bandwidth import choose_bandwidth
 from semifit.local.correction import Correction, correct
@@ -18,6 +17,7 @@ from semifit.local.pilot import Pilot
 from semifit.local.polynomial import KERNELS
 from semifit.local.sample import Sample
 from semifit.local.tempering import temper
+from semifit.streams import as_seed, stream
 from semifit.summary import listed
 from semifit.threads import one_blas_thread
 
@@ -124,7 +124,7 @@ def outrigger(
     given = LocalFit(sample, _windows(sample, degree, bandwidth, kernel), bandwidth is None)
     with one_blas_thread():
         first = Pilot.of(sample)
-        correction, pilot = correct(sample, first, stream(seed))
+        correction, pilot = correct(sample, first, stream(seed, "score"))
         if correction.removable is not None:
             fit = _tuned(given, pilot, correction)
             # The bandwidth and the share of the step that is taken depend on each other.

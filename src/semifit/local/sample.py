@@ -16,6 +16,7 @@ from semifit.formula.frame import ModelFrame, Source
 from semifit.formula.syntax import Node, variable
 from semifit.formula.terms import expand
 from semifit.models import read_model
+from semifit.streams import FIXED, stream
 from semifit.summary import listed
 
 _MOST_COVARIATES, _ROWS_PER_COVARIATE = 4, 10
@@ -63,7 +64,7 @@ class Sample:
         order = np.argsort(x[:, 0], kind="stable")
         if (np.diff(x[order, 0]) == 0).any():
             # Ties are shuffled, in a way that does not depend on the order of the rows.
-            order = np.lexsort([y, *x.T[::-1]])[np.random.default_rng(0).permutation(frame.n)]
+            order = np.lexsort([y, *x.T[::-1]])[stream(FIXED, "ties").permutation(frame.n)]
             order = order[np.argsort(x[order, 0], kind="stable")]
         fitted = isinstance(model, GamFit) and data is None
         pilot = (model if fitted else compiled) if frame.smooths else None

@@ -11,6 +11,7 @@ from semifit.classes.robust import leverages
 from semifit.families.family import Family
 from semifit.models import function_class
 from semifit.splines.irls import Loss
+from semifit.streams import FIXED, stream
 
 # With one covariate, more than twice this many rows are averaged into this many bins.
 _BINS = 1500
@@ -55,7 +56,7 @@ def trend(x: Floats, target: Floats, weights: Floats, positive: bool = False) ->
             binned = trend(centres[:, None], means, mass, positive)
             share = np.repeat(binned.leverage / mass, np.diff(starts, append=n)) * weights
             return Trend(np.interp(x[:, 0], centres, binned.values), share)
-    rows = np.arange(n) if n <= _MOST_ROWS else np.random.default_rng(0).permutation(n)[:_MOST_ROWS]
+    rows = np.arange(n) if n <= _MOST_ROWS else stream(FIXED, "trend").permutation(n)[:_MOST_ROWS]
     columns = {f"x{j}": column for j, column in enumerate(x[rows].T)}
     space = function_class(
         f"y ~ ml({', '.join(columns)})", columns | {"y": np.arange(len(rows))}

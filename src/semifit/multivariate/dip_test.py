@@ -6,13 +6,13 @@ import numpy as np
 from scipy.special import ndtr
 
 from semifit.aggregation.result import frozen
-from semifit.aggregation.sampling import as_seed, stream
 from semifit.copies import warn_of_copies
 from semifit.errors import DataError
 from semifit.multivariate import dip
 from semifit.multivariate.matrix import constant_columns, read_matrix
 from semifit.multivariate.results import DipResult
 from semifit.multivariate.rounding import unround
+from semifit.streams import as_seed, stream
 
 
 def dip_test(x: Any, *, rng: Any = None) -> DipResult:
@@ -54,7 +54,7 @@ def dip_test(x: Any, *, rng: Any = None) -> DipResult:
     if constant_columns(values)[0]:
         raise DataError("`x` is constant, so there is nothing to test.")
     warn_of_copies(list(values.T), "Drop them.")
-    spread, (step,) = unround(values, stream(seed))
+    spread, (step,) = unround(values, stream(seed, "unrounding"))
     sample = np.sort(spread.T - np.median(spread)) / np.ptp(spread)
     observed, (scores, quantiles) = dip.dips(sample), dip.reference(sample)
     return DipResult(

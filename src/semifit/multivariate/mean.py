@@ -11,7 +11,7 @@ from semifit.aggregation import engine, options
 from semifit.aggregation.nulls import NORMAL
 from semifit.aggregation.procedure import Effort, observe
 from semifit.aggregation.result import shared_fields
-from semifit.aggregation.sampling import Units, stream, two_halves
+from semifit.aggregation.sampling import Units, two_halves
 from semifit.aggregation.subsampling import calibrate, subsampled
 from semifit.aggregation.workers import Place, workers
 from semifit.arrays import Floats, Ints, concentration
@@ -22,9 +22,9 @@ from semifit.groups import group_sums
 from semifit.multivariate.inner_products import InnerProducts, unit_scaled
 from semifit.multivariate.matrix import constant_columns, read_matrix
 from semifit.multivariate.results import MeanResult
+from semifit.streams import stream
 from semifit.threads import one_blas_thread
 
-_FLIPPED = 1
 _LEAST_UNITS = 10
 # Sign flips take a subsample in which about this many units carry the variance.
 _FLIPPED_UNITS = 200
@@ -176,7 +176,7 @@ def _flipped(
     size: int, n_splits: int, seed: int, splits: _Splits, count: int, place: Place, _: int
 ) -> Floats:
     """`count` replicates of one subsample, each with a random sign for every row."""
-    rng = stream(seed, _FLIPPED, *place)
+    rng = stream(seed, "signs", *place)
     points = splits.points.on(rng.choice(len(splits.points), size, replace=False))
     signs = 2 * rng.integers(0, 2, (count, size)).astype(np.float32) - 1
     return _statistics(points, signs, n_splits, rng)

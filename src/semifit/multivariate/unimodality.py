@@ -10,7 +10,7 @@ from semifit.aggregation import options
 from semifit.aggregation.nulls import UNIFORM
 from semifit.aggregation.procedure import OBSERVED, Effort, observe
 from semifit.aggregation.result import frozen, shared_fields
-from semifit.aggregation.sampling import Units, stream
+from semifit.aggregation.sampling import Units
 from semifit.aggregation.subsampling import calibrate, subsampled
 from semifit.aggregation.workers import workers
 from semifit.copies import warn_of_copies
@@ -20,9 +20,9 @@ from semifit.multivariate.dip_hunts import DipHunts
 from semifit.multivariate.matrix import constant_columns, read_matrix
 from semifit.multivariate.results import UnimodalityResult, largest_first
 from semifit.multivariate.rounding import unround
+from semifit.streams import stream
 from semifit.threads import one_blas_thread
 
-_UNROUNDING = 1
 _LEAST_SUBSAMPLE = 2 * dip.LEAST_ROWS
 # A task holds about this many rows times splits.
 _TASK_ENTRIES = 2**19
@@ -93,7 +93,7 @@ def unimodality_test(
     units = Units(np.arange(len(values)))
     size = options.subsample_size(subsample_size, units, _LEAST_SUBSAMPLE)
     with one_blas_thread():
-        x = unround(values[:, varying], stream(effort.seed, _UNROUNDING))[0]
+        x = unround(values[:, varying], stream(effort.seed, "unrounding"))[0]
         # An outlier would move the mean so far that single precision lost the other rows.
         x -= np.median(x, axis=0)
         hunts = DipHunts.of(x, averaged=effort.n_splits > 1)
