@@ -16,7 +16,7 @@ HALF = np.arange(N // 2)
 
 
 def portfolio(task, n_trees):
-    return Portfolio.prepare(task, Dictionary.prepare(task), n_trees)
+    return Portfolio.prepare(task, Dictionary.prepare(task), (), n_trees)
 
 
 def task_on(x, scale=None):
@@ -32,6 +32,7 @@ def task_on(x, scale=None):
         0,
         smoother,
         frozenset(),
+        seed=0,
     )
 
 

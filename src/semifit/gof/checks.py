@@ -48,4 +48,4 @@ def check_residuals(fit: OpenFit) -> None:
 def warn_of_repeats(frame: ModelFrame, covariates: Covariates) -> None:
     if frame.groups is None:
         cure = "Drop them, or mark them with `groups=`."
-        warn_of_copies([frame.response.y], cure, given=[*covariates.values, frame.offset])
+        warn_of_copies([frame.response.y], cure, given=[*covariates.columns, frame.offset])

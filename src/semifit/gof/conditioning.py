@@ -13,12 +13,13 @@ from semifit.arrays import Floats, Ints, number_rows
 from semifit.classes.growth import OpenFit
 from semifit.classes.nuisance import Regression, debiased, widest
 from semifit.classes.space import Space
-from semifit.classes.terms import Term
+from semifit.classes.terms import LearnedTerm, Term
 from semifit.errors import DataError, VacuousError
 from semifit.gof.coverage import learned_sets, spans
 from semifit.gof.working import projection_penalty
+from semifit.groups import group_sums
 from semifit.learners.features import polynomials
-from semifit.learners.task import Centring, Conditions, Covariates, Task
+from semifit.learners.task import Centring, Conditions, Covariates, Strata, Task
 from semifit.splines.smoother import Smoother
 from semifit.streams import stream
 from semifit.summary import listed
@@ -26,6 +27,8 @@ from semifit.summary import listed
 # A twin is drawn from among this many rows with about the same E(x | z).
 _NEIGHBOURS = 12
 _MOST_EXTRA_COLUMNS = 20
+# A large factor counts as a function of z if under this share of rows differ from their stratum.
+_LEAST_MIXED = 0.08
 
 type Sets = Sequence[tuple[frozenset[int], Term]]
 
@@ -75,7 +78,8 @@ class Conditioning:
     def narrow(self, task: Task) -> tuple[Task, Floats | None]:
         """The task that the hunter gets, and what its result must be multiplied by."""
         sets, regressions, multiplier = self.sets, dict(self.regressions), None
-        values, owner, frame = task.covariates.values, task.covariates.owner, self.fit.space.frame
+        seen, frame = task.covariates, self.fit.space.frame
+        values, owner, strata = seen.values, seen.owner, {}
         kept = np.ones(len(owner), bool)
         weights: Floats = task.scale.astype(np.float64) ** 2 + 1e-8
         if self.arm is not None:
@@ -94,14 +98,19 @@ class Conditioning:
             if term and j not in regressions:
                 regressions[j] = Regression.of(values[j], weights, term, frame)
             kept[j] = not (term and regressions[j].determined)
-        if any(set(owner[kept]) <= owners for owners in task.covered):
+            if term and owner[j] in seen.factors:
+                strata[int(owner[j])] = _level_strata(seen.factors[owner[j]], term, weights)
+            elif term and kept[j] and np.count_nonzero(owner == owner[j]) == 1:
+                strata[int(owner[j])] = Strata.near(regressions[j].expected[:, None], weights)
+        varying = {own for own, codes in seen.factors.items() if _varies(codes, strata.get(own))}
+        if any(varying.union(owner[kept]) <= owners for owners in task.covered):
             names = listed([frame.covariates[o] for o in set(owner[list(regressions)])])
             raise VacuousError(
                 f"Nothing to test: the other covariates determine {names}, or all but do."
             )
         centrings = {j: _centring(each, weights) for j, each in regressions.items() if kept[j]}
-        conditions = Conditions(centrings, *_twins(task, sets, centrings))
-        return replace(task, conditions=conditions).among(kept), multiplier
+        conditions = Conditions(centrings, strata, *_twins(task, sets, centrings, strata))
+        return replace(task, conditions=conditions).among(kept, varying), multiplier
 
     def _multiplier(self, task: Task) -> tuple[Floats, Floats]:
         """t less its mean given z under the test's weights w, and the information in each row.
@@ -131,7 +140,9 @@ class Conditioning:
 
 
 def _arm(space: Space, seen: Covariates, outside: Ints) -> int | None:
-    if len(outside) != 1 or len(np.unique(x := seen.values[outside[0]])) != 2:
+    if len(outside) != 1 or seen.owner[outside[0]] in seen.factors:
+        return None
+    if len(np.unique(x := seen.values[outside[0]])) != 2:
         return None
     free = space.design.matrix[:, : space.design.n_free]
     return int(outside[0]) if spans(free, number_rows([x], len(x))) else None
@@ -149,24 +160,41 @@ def _centring(regression: Regression, weights: Floats) -> Centring:
     return Centring(Smoother.of(matrix, size * root, penalty), root, expected)
 
 
-def _twins(task: Task, sets: Sets, centrings: dict[int, Centring]) -> tuple[Ints, Floats]:
+def _level_strata(codes: Ints, term: Term, weights: Floats) -> Strata:
+    """Rows that are near in z, each column of which counts as much as it tells the levels apart."""
+    assert isinstance(term, LearnedTerm)
+    z, counts = term.encoded, np.bincount(codes)
+    between = group_sums(z.T, codes) ** 2 @ (1 / counts)
+    share = (between - len(counts)) / (len(codes) - len(counts) + 1)
+    return Strata.near(np.column_stack([z * (share.clip(0) + 1e-3), 0 * codes]), weights)
+
+
+def _varies(codes: Ints, strata: Strata | None) -> bool:
+    """Whether a large factor varies among rows with about the same z."""
+    if strata is None:
+        return True
+    first = codes[np.unique(strata.codes, return_index=True)[1]]
+    return bool(np.mean(codes != first[strata.codes]) > _LEAST_MIXED)
+
+
+def _twins(
+    task: Task, sets: Sets, centrings: dict[int, Centring], strata: dict[int, Strata]
+) -> tuple[Ints, Floats]:
     """Copies of the rows in which what lies outside a set comes from a similar row.
 
     One set gets two copies. Two sets get each one's copy and their joint one, with opposite signs.
     """
     seen, rng = task.covariates, stream(task.seed, "twins")
-    columns, n = seen.values.shape
+    columns, n = max(seen.owners) + 1, len(task.scale)
 
     def shuffled(sources: Ints, owners: frozenset[int]) -> Ints:
         sources = sources.copy()
-        for owner in sorted(set(seen.owner.tolist()) - owners):
-            own = np.flatnonzero(seen.owner == owner)
-            known = next(
-                (centrings[j].expected for j in own.tolist() if j in centrings), np.zeros(n)
-            )
+        for owner in sorted(seen.owners - owners):
+            own = (centrings[j].expected for j in centrings if seen.owner[j] == owner)
+            known = strata[owner].codes if owner in seen.factors else next(own, np.zeros(n))
             order = np.lexsort(np.array([rng.random(n), known.round(9)]))
             mixed = order[np.argsort(np.arange(n) // _NEIGHBOURS + rng.random(n))]
-            sources[own[:, None], mixed] = sources[own[:, None], np.roll(mixed, 1)]
+            sources[owner, mixed] = sources[owner, np.roll(mixed, 1)]
         return sources
 
     same = np.tile(np.arange(n, dtype=np.int32), (columns, 1))

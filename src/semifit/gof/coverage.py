@@ -57,10 +57,10 @@ def holds_everything(
     space: Space, covariates: Covariates, covered: frozenset[frozenset[int]]
 ) -> bool:
     """Whether no function of the covariates lies outside the class."""
-    varying = frozenset(covariates.owner.tolist())
+    varying = covariates.owners
     if not varying or any(varying <= group for group in covered):
         return True
-    return spans(space.design.matrix, number_rows(list(covariates.values), space.frame.n))
+    return spans(space.design.matrix, number_rows(covariates.columns, space.frame.n))
 
 
 def _open_variables(term: Term, space: Space) -> frozenset[str]:

@@ -1,6 +1,7 @@
 """Where the misfit lies: the dictionary's evidence on all rows, summed by set of variables."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,9 @@ from semifit.plots.contents import Misfit
 from semifit.streams import stream
 
 _MOST_ROWS, _MOST_REMOVED, _MOST_DRAWN = 10, 4, 3000
-_CLEAR, _LEAST_ROWS = 1.0, 4
+_WORTH_REMOVING, _LEAST_ROWS = 1.0, 4
+# The log odds on which a place is named. Smaller ones are common when the model is right.
+CLEAR = 3.0
 # A misfit adds to the squared residuals too, so only an excess past this factor counts as noise.
 _NOISIER = 1.5
 
@@ -55,23 +58,50 @@ def explain(search: Search, residuals: Floats, noise: float) -> Explanation:
     z, log_odds, evidence = weighed(left)
     link = float(evidence[indexed & (owners[:, 1] < 0)].max(initial=-np.inf))
     waiting &= np.isfinite(evidence)
-    rows, misfit, ceiling = [], None, np.inf
-    for step in range(min(_MOST_ROWS, int(waiting.sum()))):
+    rows: dict[str, tuple[float, str]] = {}
+    misfit, ceiling, removed, scanned = None, np.inf, 0, _scanned(search, left)
+    while len(rows) < _MOST_ROWS and (waiting.any() or scanned):
         best = int(np.where(waiting, evidence, -np.inf).argmax())
-        place = search.place(tuple(o for o in owners[best].tolist() if o >= 0))
-        chosen = feature_set == best
-        # A place's odds can rise once another is removed. It is still listed after that one.
-        waiting[best], ceiling = False, min(ceiling, float(evidence[best]))
-        rows.append((place.label, ceiling, place.suggestion))
-        if misfit is None and 0 < len(place.axes) <= 2:
+        if scanned and (not waiting.any() or scanned[-1].log_odds > evidence[best]):
+            found = scanned.pop()
+        else:
+            chosen, waiting[best] = feature_set == best, False
             posterior = np.exp(np.where(shape_set == best, log_odds - evidence[best], -np.inf))
             weights = (z * (dictionary.shrinkage.T @ posterior) / dictionary.size)[chosen]
-            function = dictionary.features[chosen].combined(weights[:, None])[0]
-            misfit = _misfit(search, place, function, left[0] * unit)
-        if ceiling > _CLEAR and step < _MOST_REMOVED:
-            left = _without(search.task, dictionary.features[chosen], left)
+            own = tuple(o for o in owners[best].tolist() if o >= 0)
+            found = _Finding(float(evidence[best]), own, dictionary.features[chosen], weights)
+        place = search.place(found.owners)
+        # A place's odds can rise once another is removed. It is still listed after that one.
+        ceiling = min(ceiling, found.log_odds)
+        rows.setdefault(place.label, (ceiling, place.suggestion))
+        if misfit is None and 0 < len(place.axes) <= 2:
+            function = found.features.combined(found.weights[:, None])[0]
+            misfit = _misfit(search, place, function, left[0] * unit, ceiling >= CLEAR)
+        if ceiling > _WORTH_REMOVING and (removed := removed + 1) <= _MOST_REMOVED:
+            left = _without(search.task, found.features, left)
             z, log_odds, evidence = weighed(left)
-    return Explanation(tuple(rows), misfit, link)
+            scanned = _scanned(search, left)
+    return Explanation(tuple((label, *row) for label, row in rows.items()), misfit, link)
+
+
+class _Finding(NamedTuple):
+    """A place, with the features there and their weights in the misfit."""
+
+    log_odds: float
+    owners: tuple[int, ...]
+    features: Features
+    weights: Floats
+
+
+def _scanned(search: Search, residuals: Floats) -> list[_Finding]:
+    """What the scans find that is worth a place in the list, strongest last."""
+    found = (scan.likeliest(residuals[0]) for scan in search.scans)
+    findings = (
+        _Finding(log_odds, owners, Features.given(function[:, None]), np.ones(1))
+        for owners, function, log_odds in found
+        if log_odds > _WORTH_REMOVING
+    )
+    return sorted(findings, key=lambda finding: finding.log_odds)
 
 
 def _wary(dictionary: Dictionary, residuals: Floats) -> Dictionary:
@@ -132,7 +162,9 @@ def _without(task: Task, features: Features, residuals: Floats) -> Floats:
     return tamed(residuals - smoother.residuals(features.combined(weights) * task.scale))
 
 
-def _misfit(search: Search, place: Place, function: Floats, residuals: Floats) -> Misfit:
+def _misfit(
+    search: Search, place: Place, function: Floats, residuals: Floats, clear: bool
+) -> Misfit:
     """The function, scaled by least squares to the units of the linear predictor."""
     task = search.task
     column = task.smoother.residuals((function * task.scale)[None].astype(np.float32))[0]
@@ -144,5 +176,11 @@ def _misfit(search: Search, place: Place, function: Floats, residuals: Floats) -
         values.append(np.asarray(factor.codes if factor else value, np.float64)[shown])
         levels.append(factor.levels if factor else ())
     return Misfit(
-        place.label, tuple(place.axes), tuple(values), tuple(levels), function[shown], place.arm
+        place.label,
+        tuple(place.axes),
+        tuple(values),
+        tuple(levels),
+        function[shown],
+        place.arm,
+        clear,
     )

@@ -1,5 +1,6 @@
 """The test's options, checked, and the amount of resampling that they call for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from semifit.learners.dictionary import Dictionary
 from semifit.learners.estimators import check_regressor
 from semifit.learners.portfolio import Portfolio
 from semifit.learners.regressor import Regressor
-from semifit.learners.task import Hunter, Task
+from semifit.learners.task import Hunter, Scan, Task
 from semifit.streams import as_seed
 
 # Averaging over splits lets each forest be small.
@@ -65,14 +66,13 @@ class Plan(Effort):
         plan = replace(self, replicate_splits=splits, batches=_REGRESSOR.batches)
         return replace(plan, regressor="grf", built_in=False)
 
-    def hunter(self, task: Task, dictionary: Dictionary | None) -> Hunter:
+    def hunter(self, task: Task, dictionary: Dictionary | None, scans: Sequence[Scan]) -> Hunter:
         if self.in_r:
-            return Grf.prepare(task, tuned=self.n_splits == 1)
+            return Grf.prepare(task.with_every_level(), tuned=self.n_splits == 1)
         if self.regressor is not None:
-            return Regressor.prepare(task, self.regressor)
-        return Portfolio.prepare(
-            task, dictionary, _TREES_ONE_SPLIT if self.n_splits == 1 else _TREES_MANY_SPLITS
-        )
+            return Regressor.prepare(task.with_every_level(), self.regressor)
+        n_trees = _TREES_ONE_SPLIT if self.n_splits == 1 else _TREES_MANY_SPLITS
+        return Portfolio.prepare(task, dictionary, scans, n_trees)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from semifit.aggregation.engine import Verdict
 from semifit.aggregation.nulls import NORMAL
 from semifit.aggregation.result import SplitResult, frozen, shared_fields
 from semifit.arrays import Floats, root_mean_square
-from semifit.gof.explain import Explanation
+from semifit.gof.explain import CLEAR, Explanation
 from semifit.gof.hypothesis import Hypothesis, crossed
 from semifit.gof.plan import Call
 from semifit.gof.split import Outcome
@@ -138,8 +138,8 @@ class GofResult(SplitResult):
         label, evidence, suggestion = self.explanation.rows[0]
         advice = f": try {suggestion}" * (self.hypothesis.wording.subject == "model")
         found = f"The likeliest place is {label}{advice}."
-        sentences = [text, found if evidence > 0 else "No one set of variables stands out."]
-        if self.explanation.link > max(evidence, 0):
+        sentences = [text, found if evidence >= CLEAR else "No one set of variables stands out."]
+        if self.explanation.link > max(evidence, CLEAR):
             sentences.append("Another link, or a transformed response, may be the simpler cure.")
         return " ".join([*sentences, "See explain() and plot()."])
 

@@ -15,16 +15,18 @@ from semifit.gof.coverage import learned_sets
 from semifit.gof.pieces import Piece
 from semifit.gof.places import Place, piece_place, set_place
 from semifit.gof.plan import Plan
+from semifit.learners.cells import Cells
 from semifit.learners.dictionary import Dictionary
 from semifit.learners.portfolio import Portfolio
+from semifit.learners.products import Products
 from semifit.learners.span import span_dictionary
-from semifit.learners.task import Hunter, Multiplied, Task
+from semifit.learners.task import Hunter, Multiplied, Scan, Task
 from semifit.summary import listed
 
 
 @dataclass(frozen=True)
 class Search:
-    """The hunter, and the dictionary that explains a misfit. `place` names a set of its owners.
+    """The hunter, and the dictionary and scans that explain a misfit. `place` names some owners.
 
     The owner `index` is the null's predictor. `effect_unit` is the step of the multiplier from the
     first arm to the second, if there is one.
@@ -37,6 +39,7 @@ class Search:
     place: Callable[[tuple[int, ...]], Place]
     index: int
     effect_unit: float = 1.0
+    scans: tuple[Scan, ...] = ()
 
 
 def allowed_sets(added: Sequence[Piece], alternative: Space) -> frozenset[frozenset[int]] | None:
@@ -56,17 +59,19 @@ def open_search(task: Task, plan: Plan, fit: OpenFit, conditioning: Conditioning
         arm = None if conditioning.arm is None else int(task.covariates.owner[conditioning.arm])
         task, multiplier = conditioning.narrow(task)
     if task.allowed is not None:
-        task = task.among(np.isin(task.covariates.owner, [o for e in task.allowed for o in e]))
+        owners = [owner for each in task.allowed for owner in each]
+        task = task.among(np.isin(task.covariates.owner, owners), owners)
         if not len(task.covariates.owner):
             raise VacuousError("Nothing to test: the alternative adds nothing that varies.")
     dictionary = Dictionary.prepare(task)
-    hunter = plan.hunter(task, dictionary)
+    scans: tuple[Scan, ...] = tuple(s for kind in (Cells, Products) if (s := kind.prepare(task)))
+    hunter = plan.hunter(task, dictionary, scans)
     if multiplier is not None and arm is not None:
         hunter, frame = Multiplied(hunter, multiplier), fit.space.frame
         codes = as_factor(frame.evaluator.columns[frame.covariates[arm]]).codes
         unit = float(multiplier[codes > 0].mean() - multiplier[codes == 0].mean())
-    place, index = partial(set_place, fit.space.frame, arm), int(task.covariates.owner.max()) + 1
-    return Search(hunter, plan.hunter_name, task, dictionary, place, index, unit)
+    place, index = partial(set_place, fit.space.frame, arm), max(task.covariates.owners) + 1
+    return Search(hunter, plan.hunter_name, task, dictionary, place, index, unit, scans)
 
 
 def span_search(
@@ -84,11 +89,14 @@ def span_search(
                 columns = np.hstack(
                     [columns[:, : piece.n_free], centring(columns[:, piece.n_free :].T).T]
                 )
-        blocks.append((columns, piece.n_free < columns.shape[1]))
+        # The curves of a `by=` term take turns, column by column.
+        width = columns.shape[1]
+        curves = piece.term.by.shape[1] if piece.term and piece.n_free < width else width
+        blocks.append((columns, np.arange(width) // max(curves, 1)))
     dictionary = span_dictionary(blocks, free, task)
     if dictionary is None:
         raise VacuousError("Nothing to test: on these rows the alternative adds nothing.")
-    hunter = Portfolio(dictionary, None, task.correlation)
+    hunter = Portfolio((dictionary,), None, task.scale, task.correlation)
     place = partial(piece_place, fit.space.frame, added)
     return Search(
         hunter,

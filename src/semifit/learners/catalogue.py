@@ -23,13 +23,16 @@ _RICH_PAIRS = [
 _TRIPLES = [(1, 1, 1), (2, 1, 1), (1, 2, 1), (1, 1, 2)]
 # Each tier of slots goes to as many of the most relevant columns as its budget of features allows.
 _TIERS = (
-    (_SINGLE, 4000),
-    (_LOW_PAIRS, 5000),
+    (_SINGLE, np.inf),
+    (_LOW_PAIRS, np.inf),
     (_MIDDLE_PAIRS, 1200),
     (_RICH_PAIRS, 1500),
     (_TRIPLES, 500),
 )
-_MOST_COLUMNS = {1: None, 2: 100, 3: 16}
+MOST_PAIRED = 100
+_MOST_COLUMNS = {1: None, 2: MOST_PAIRED, 3: 16}
+# The upper 1% points of chi-squared on 3 and on 8 degrees of freedom.
+_CLEAR_SPREAD = (11.3, 20.1)
 _CELLS = 4096
 
 
@@ -59,14 +62,18 @@ def catalogue(task: Task) -> Catalogue:
     if indexed and task.index is not None:
         centred = task.index - task.index.mean()
         u.append(np.tanh(0.7 * centred / centred.std()))
-        owner = np.append(owner, owner.max() + 1)
+        owner = np.append(owner, max(task.covariates.owners) + 1)
     # The floor keeps features bounded where a fit is separated.
     values, cells = _tabulate(u, task.scale**2 + 0.01)
     available = np.asarray(values.any(axis=2))
     # A column gets bumps when it has more values than the wide bumps could interpolate.
     available[:, DEGREES + 1 :] = available[:, [_WIDE + 1]]
-    relevance, spread = _evidence(task, values[:, 1:4], cells)
-    rank = np.round(relevance + spread, 3)
+    relevance, spread = _evidence(task, values[:, 1 : DEGREES + 1], cells)
+    relevance, gentle = relevance[:, :3].sum(axis=1), spread[:, :3].sum(axis=1)
+    # Main effects can be of any size, and must not crowd out a column that clearly moves the
+    # residuals' size, as one in a pure interaction does.
+    clear = np.maximum(gentle - _CLEAR_SPREAD[0], spread.sum(axis=1) - _CLEAR_SPREAD[1]).clip(0)
+    rank = np.round(3 * np.log1p(relevance + gentle) + clear, 3)
     tables = list(values)
     for column, centring in task.conditions.centrings.items() if task.conditions else ():
         tables[column] = values[column].take(cells[column], axis=1)
@@ -82,7 +89,7 @@ def catalogue(task: Task) -> Catalogue:
     ]
     if index >= 0:
         parts.append(_tier(np.array(_SINGLE), 100, np.array([index]), available))
-        others = order[order != index][:40]
+        others = order[order != index]
         pairs = np.column_stack([np.full_like(others, index), others])
         parts.append(_expand(pairs, np.array(_LOW_PAIRS + _MIDDLE_PAIRS[:2]), available))
     columns, slots = (np.vstack(arrays) for arrays in zip(*parts, strict=True))
@@ -122,7 +129,7 @@ def _cells(u: Floats) -> Ints:
 
 
 def _evidence(task: Task, smooth: Floats, cells: Ints) -> tuple[Floats, Floats]:
-    """Chi-squared evidence that each column moves the null's fit, and the residuals' size.
+    """Chi-squared evidence, by column and degree, of a trend in the fit and the residuals' size.
 
     Variables that interact usually do one or the other, and neither depends on residuals' signs.
     """
@@ -134,7 +141,7 @@ def _evidence(task: Task, smooth: Floats, cells: Ints) -> tuple[Floats, Floats]:
         variance = np.average(centred**2, weights=weights) + least_variance
         standard = weights * centred / weights.sum() / np.sqrt(variance)
         sums = np.array([np.bincount(each, standard, smooth.shape[2]) for each in cells])
-        return np.asarray(n * (np.vecdot(smooth, sums[:, None]) ** 2).sum(axis=1))
+        return np.asarray(n * np.vecdot(smooth, sums[:, None]) ** 2)
 
     spread = explained(task.spread, 1e-12)
     if task.index is None:
@@ -142,7 +149,7 @@ def _evidence(task: Task, smooth: Floats, cells: Ints) -> tuple[Floats, Floats]:
     return explained(task.index, 1.0), spread
 
 
-def _tier(template: Ints, budget: int, order: Ints, available: Bools) -> tuple[Ints, Ints]:
+def _tier(template: Ints, budget: float, order: Ints, available: Bools) -> tuple[Ints, Ints]:
     """The template on every set of the leading columns, taking as many as fit the budget."""
     width = template.shape[1]
     order = order[: _MOST_COLUMNS[width]]
@@ -170,15 +177,8 @@ def _worth_finding(owners: Ints, slots: Ints, task: Task) -> Bools:
     keep = np.ones(len(owners), bool)
     for i, j in ((0, 1), (0, 2), (1, 2)):
         keep &= (slots[:, j] == 0) | (owners[:, i] != owners[:, j])
-    keep &= ~_within(owners, task.covered)
-    return keep if task.allowed is None else keep & _within(owners, task.allowed)
-
-
-def _within(owners: Ints, groups: frozenset[frozenset[int]]) -> Bools:
-    """Whether each row of owners lies in one of the groups."""
-    found = np.zeros(len(owners), bool)
-    for group in groups:
-        inside = np.zeros(owners.max(initial=0) + max(group, default=0) + 1, bool)
-        inside[list(group)] = True
-        found |= inside[owners].all(axis=1)
-    return found
+    # A row of owners repeats one of them where it has fewer than three.
+    codes = owners @ (owners.max(initial=0) + 1) ** np.arange(3)
+    _, first, position = np.unique(codes, return_index=True, return_inverse=True)
+    keep &= np.array([task.worth_finding(each) for each in owners[first].tolist()], bool)[position]
+    return keep

@@ -64,6 +64,13 @@ class Features:
         table = np.ascontiguousarray(table, np.float32)
         return cls(table, codes.astype(np.uint32), functions, factors.reshape(-1, 3))
 
+    @classmethod
+    def given(cls, columns: Floats) -> Features:
+        """A feature for each column, which has its values on all rows."""
+        n, count = columns.shape
+        slots = np.outer(1 + np.arange(count), [1, 0, 0])
+        return cls.of(np.hstack([np.ones((n, 1)), columns]), np.arange(n)[None], 0 * slots, slots)
+
     def __len__(self) -> int:
         return len(self.factors)
 

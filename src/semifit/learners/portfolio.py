@@ -1,52 +1,59 @@
-"""The default hunter: the dictionary and the forest, weighted by their evidence."""
+"""The default hunter: the dictionary, the scans and the forest, weighted by their evidence."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import iadd
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import softmax
 
 from semifit.arrays import Floats, Ints, root_mean_square
 from semifit.groups import group_sums
 from semifit.learners.dictionary import Dictionary
 from semifit.learners.forest import Forest
-from semifit.learners.task import Task
+from semifit.learners.task import Scan, Task
 
 _FOREST_LOG_ODDS = -2.0
 
 
 @dataclass(frozen=True)
 class Portfolio:
-    dictionary: Dictionary | None
+    members: tuple[Dictionary | Scan, ...]
     forest: Forest | None
+    scale: Floats
     correlation: float
 
     @classmethod
-    def prepare(cls, task: Task, dictionary: Dictionary | None, n_trees: int) -> Portfolio:
+    def prepare(
+        cls, task: Task, dictionary: Dictionary | None, scans: Sequence[Scan], n_trees: int
+    ) -> Portfolio:
         """A forest mixes all its variables, so it cannot keep to several allowed sets."""
-        free = task.allowed is None or len(task.allowed) == 1 or dictionary is None
-        return cls(dictionary, Forest.prepare(task, n_trees) if free else None, task.correlation)
+        members: tuple[Dictionary | Scan, ...] = (dictionary, *scans) if dictionary else (*scans,)
+        free = task.allowed is None or len(task.allowed) == 1 or not members
+        forest = Forest.prepare(task, n_trees) if free else None
+        return cls(members, forest, task.scale, task.correlation)
 
     def on(self, rows: Ints) -> Portfolio:
-        return Portfolio(
-            self.dictionary and self.dictionary.on(rows),
-            self.forest and self.forest.on(rows),
-            self.correlation,
-        )
+        members = tuple(member.on(rows) for member in self.members)
+        forest = self.forest and self.forest.on(rows)
+        return Portfolio(members, forest, self.scale[rows], self.correlation)
 
     def __call__(self, residuals: Floats, rows: Ints, rng: np.random.Generator) -> Floats:
         residuals = tamed(residuals)
-        if self.forest is None:
-            assert self.dictionary is not None
-            return self.dictionary(residuals, rows)[0]
-        rough, scale = self.forest(residuals, rows, rng), self.forest.scale
-        if self.dictionary is None:
-            return rough
-        smooth, log_bayes_factor = self.dictionary(residuals, rows)
-        z = self._evidence(_unit(rough[:, rows] * scale[rows]), residuals, self.forest.units[rows])
-        share = expit(_FOREST_LOG_ODDS + np.maximum(z, 0) ** 2 / 2 - log_bayes_factor)[:, None]
-        rough *= share / root_mean_square(rough * scale)
-        smooth *= (1 - share) / root_mean_square(smooth * scale)
-        return rough + smooth
+        found = [member(residuals, rows) for member in self.members]
+        if self.forest:
+            rough, units = self.forest(residuals, rows, rng), self.forest.units[rows]
+            z = self._evidence(_unit(rough[:, rows] * self.scale[rows]), residuals, units)
+            found.append((rough, _FOREST_LOG_ODDS + np.maximum(z, 0) ** 2 / 2))
+        functions, log_odds = zip(*found, strict=True)
+        if len(found) == 1:
+            return np.asarray(functions[0])
+        # The floor keeps the shares out of the subnormal range, where arithmetic is slow.
+        shares = softmax(np.array(log_odds), axis=0).clip(1e-12)
+        for function, share in zip(functions, shares, strict=True):
+            function *= share[:, None] / root_mean_square(function * self.scale)
+        return np.asarray(reduce(iadd, functions))
 
     def _evidence(self, out_of_bag: Floats, residuals: Floats, units: Ints) -> Floats:
         """The z-score of the residuals along the forest's predictions."""

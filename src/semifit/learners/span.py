@@ -5,21 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from semifit.arrays import Floats
+from semifit.arrays import Floats, Ints
 from semifit.learners.dictionary import Dictionary, posterior_form, sizes
 from semifit.learners.features import Features
 from semifit.learners.task import Task
 from semifit.splines.design import orthonormalise
 
-# A smooth term's signal falls by one of these factors with each rougher column.
-_DECAYS = (0.45, 0.75, 0.93)
-_MOST_SMOOTH_COLUMNS = 100
+# A smooth term's signal falls by one of these factors with each rougher column. If those leave
+# some columns next to nothing, it may be level too.
+_DECAYS, _MOST_DECAYING = (0.45, 0.75, 0.93), 25
 
 
 def span_dictionary(
-    blocks: Sequence[tuple[Floats, bool]], free: Floats, task: Task
+    blocks: Sequence[tuple[Floats, Ints]], free: Floats, task: Task
 ) -> Dictionary | None:
-    """Each block is a term's columns, and whether they run from smooth to rough.
+    """Each block is a term's columns, and each one's rank from smooth to rough.
 
     The signal lies in one block, which is then its owner, or in all of them together. `free` has
     the null's unpenalised columns.
@@ -27,15 +27,17 @@ def span_dictionary(
     scale = task.scale.astype(np.float64)[:, None]
     features: list[Floats] = []
     owners, shapes, joint = [], [], []
-    for owner, (columns, smooth) in enumerate(blocks):
-        own = _beyond(scale * free, scale * columns[:, : _MOST_SMOOTH_COLUMNS if smooth else None])
+    for owner, (columns, ranks) in enumerate(blocks):
+        added, own = _beyond(scale * free, scale * columns)
+        ranks = np.unique(ranks[added], return_inverse=True)[1]
         start, count = sum(len(each.T) for each in features), own.shape[1]
-        decays = _DECAYS if smooth else (1.0,)
+        decays = _DECAYS * bool(ranks.any())
+        decays += (1.0,) * int(not 0 < ranks.max(initial=0) <= _MOST_DECAYING)
         for decay in decays if count else ():
-            shapes.append((start + np.arange(count), decay ** np.arange(count), 1 / len(decays)))
+            shapes.append((start + np.arange(count), decay**ranks, 1 / len(decays)))
         features.append(own)
         owners += [owner] * count
-        joint.append((_DECAYS[1] if smooth else 1.0) ** np.arange(count))
+        joint.append(_DECAYS[1] ** ranks)
     if not owners:
         return None
     if len(set(owners)) > 1:
@@ -46,9 +48,7 @@ def span_dictionary(
         shapes.append((len(owners) + np.arange(len(kept)), shares[order][kept], len(set(owners))))
         features.append(ordered[:, kept] @ rotation)
         owners += [-1] * len(kept)
-    table = np.hstack([np.ones_like(scale), np.hstack(features) / scale])
-    slots = np.outer(1 + np.arange(len(owners)), [1, 0, 0])
-    tabled = Features.of(table, np.arange(len(table))[None], 0 * slots, slots)
+    tabled = Features.given(np.hstack(features) / scale)
     whole, outside, variance = sizes(tabled, task)
     members, shares_of, weights = zip(*shapes, strict=True)
     pointers = np.cumsum([0, *map(len, members)])
@@ -61,8 +61,9 @@ def span_dictionary(
     return Dictionary(tabled, task.scale, size, shrinkage, log_prior, padded)
 
 
-def _beyond(free: Floats, columns: Floats) -> Floats:
-    """Orthonormal columns, in order, for what `columns` add to `free`."""
+def _beyond(free: Floats, columns: Floats) -> tuple[Ints, Floats]:
+    """Which `columns` add to `free`, and orthonormal columns, in order, for what they add."""
     both = np.hstack([free, columns])
     kept, rotation = orthonormalise(both)
-    return np.asarray(both[:, kept] @ rotation[:, kept >= free.shape[1]])
+    added = kept >= free.shape[1]
+    return kept[added] - free.shape[1], both[:, kept] @ rotation[:, added]

@@ -1,23 +1,44 @@
 """What a hunter is given, and what it returns."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial import cKDTree
 
+from semifit import limits
 from semifit.arrays import Bools, Floats, Ints, root_mean_square
+from semifit.errors import DataError
+from semifit.groups import group_sums
 from semifit.splines.smoother import Smoother
+
+# A stratum holds from half this many rows to this many, unless they are tied.
+_STRATUM_ROWS = 24
+_MOST_INDICATORS = 50_000_000
 
 
 @dataclass(frozen=True)
 class Covariates:
-    """The hunt's columns, shape (columns, n). A factor has several, which share an `owner`."""
+    """The hunt's columns, shape (columns, n). A factor has several, which share an `owner`.
+
+    A large factor has columns only for its common levels. `factors` has its codes, by owner.
+    """
 
     values: Floats
     owner: Ints
+    factors: Mapping[int, Ints] = field(default_factory=dict)
+
+    @property
+    def columns(self) -> list[NDArray[Any]]:
+        """Rows that agree in all of these have equal covariates."""
+        return [*self.values, *self.factors.values()]
+
+    @property
+    def owners(self) -> frozenset[int]:
+        return frozenset([*self.owner.tolist(), *self.factors])
 
     @cached_property
     def ranks(self) -> Floats:
@@ -49,14 +70,43 @@ class Centring:
 
 
 @dataclass(frozen=True)
+class Strata:
+    """Small sets of rows that are near in `points`, with each row's weight."""
+
+    codes: Ints
+    weights: Floats
+
+    @classmethod
+    def near(cls, points: Floats, weights: Floats) -> Strata:
+        """The leaves of a k-d tree, which never parts equal points."""
+        tree, codes = cKDTree(points, _STRATUM_ROWS), np.empty(len(points), np.intp)
+        nodes, count = [tree.tree], 0
+        while nodes:
+            if (node := nodes.pop()).lesser is None:
+                codes[node.indices], count = count, count + 1
+            else:
+                nodes += [node.lesser, node.greater]
+        return cls(codes, weights.astype(np.float32))
+
+    def on(self, rows: Ints) -> Strata:
+        return Strata(self.codes[rows], self.weights[rows])
+
+    def centred(self, functions: Floats) -> Floats:
+        sums, mass = (group_sums(v, self.codes) for v in (functions * self.weights, self.weights))
+        return np.asarray(functions - sums[:, self.codes] / mass[self.codes])
+
+
+@dataclass(frozen=True)
 class Conditions:
     """What keeps a hunt clear of functions that the null class holds, but can only estimate.
 
-    `centrings` are by column. Twin t of row i takes column j from row `twins[t, j, i]`. The sum of
-    any function over a row and its twins, with `signs`, has no part that depends on z alone.
+    `centrings` are by column. `strata` are by owner, and hold rows in which it has about one law
+    given z. Twin t of row i takes owner o from row `twins[t, o, i]`. The sum of any function over
+    a row and its twins, with `signs`, has no part that depends on z alone.
     """
 
     centrings: Mapping[int, Centring]
+    strata: Mapping[int, Strata]
     twins: Ints
     signs: Floats
 
@@ -91,8 +141,14 @@ class Task:
     conditions: Conditions | None = None
     allowed: frozenset[frozenset[int]] | None = None
 
-    def among(self, columns: Bools) -> Task:
-        """The hunt for a function of those columns alone."""
+    def worth_finding(self, owners: Collection[int]) -> bool:
+        """Whether a function of those owners is allowed, and not covered."""
+        return not any(group.issuperset(owners) for group in self.covered) and (
+            self.allowed is None or any(group.issuperset(owners) for group in self.allowed)
+        )
+
+    def among(self, columns: Bools, owners: Collection[int]) -> Task:
+        """The hunt for a function of those columns, and of the large factors among `owners`."""
         kept = np.flatnonzero(columns)
         conditions = self.conditions and replace(
             self.conditions,
@@ -101,16 +157,32 @@ class Task:
                 for new, old in enumerate(kept.tolist())
                 if old in self.conditions.centrings
             },
-            twins=self.conditions.twins[:, kept],
         )
-        covariates = Covariates(self.covariates.values[kept], self.covariates.owner[kept])
+        factors = {own: codes for own, codes in self.covariates.factors.items() if own in owners}
+        covariates = Covariates(self.covariates.values[kept], self.covariates.owner[kept], factors)
         return replace(self, covariates=covariates, conditions=conditions)
+
+    def with_every_level(self) -> Task:
+        """The hunt with an indicator for each level of the large factors."""
+        seen = self.covariates
+        if not seen.factors:
+            return self
+        kept = ~np.isin(seen.owner, list(seen.factors))
+        counts = [int(codes.max()) + 1 for codes in seen.factors.values()]
+        if sum(counts) > limits.COLUMNS or sum(counts) * len(self.scale) > _MOST_INDICATORS:
+            raise DataError(
+                f"A `hunter` sees an indicator for each level, and {sum(counts):,} levels in "
+                f"{len(self.scale):,} rows are too many. The default hunter takes them."
+            )
+        levels = (codes == np.arange(codes.max() + 1)[:, None] for codes in seen.factors.values())
+        owner = np.append(seen.owner[kept], np.repeat(list(seen.factors), counts))
+        return replace(self, covariates=Covariates(np.vstack([seen.values[kept], *levels]), owner))
 
     def with_twins(self, columns: NDArray[Any]) -> tuple[NDArray[Any], Floats]:
         """Values of shape (columns, n) as (1 + twins, n, columns), with the sign of each layer."""
         layers, signs = columns[None], np.ones(1, np.float32)
         if self.conditions:
-            twins = np.take_along_axis(layers, self.conditions.twins, axis=2)
+            twins = np.take_along_axis(layers, self.conditions.twins[:, self.covariates.owner], 2)
             layers, signs = np.vstack([layers, twins]), np.append(signs, self.conditions.signs)
         return np.ascontiguousarray(layers.transpose(0, 2, 1)), signs.astype(np.float32)
 
@@ -130,6 +202,18 @@ class Hunter(Protocol):
 
     def __call__(self, residuals: Floats, rows: Ints, rng: np.random.Generator) -> Floats:
         """From residuals on `rows`, shape (replicates, rows), f on all rows: (replicates, n)."""
+
+
+class Scan(Protocol):
+    """A part of the default hunter that searches where the dictionary is too coarse."""
+
+    def on(self, rows: Ints) -> Scan: ...
+
+    def __call__(self, residuals: Floats, rows: Ints) -> tuple[Floats, Floats]:
+        """As a `Hunter`, with each replicate's log odds of a misfit."""
+
+    def likeliest(self, residuals: Floats) -> tuple[tuple[int, ...], Floats, float]:
+        """The owners, the function and the log odds, for one vector on all rows."""
 
 
 @dataclass(frozen=True)

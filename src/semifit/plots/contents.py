@@ -27,7 +27,7 @@ class Misfit:
     """A hunted function on some rows, with the one or two variables to draw it over.
 
     A variable with `levels` is given by their positions. `arm` names a treatment, if the function
-    is a change in its effect.
+    is a change in its effect. The evidence for the place may not be `clear`.
     """
 
     label: str
@@ -36,6 +36,7 @@ class Misfit:
     levels: tuple[tuple[str, ...], ...]
     function: Floats
     arm: str
+    clear: bool
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from semifit.plots.contents import Misfit
 from semifit.plots.reference import DATA, OBSERVED, REFERENCE
 
 _MOST_POINTS = 5000
-_MOST_CURVES = 8
+_MOST_CURVES, _MOST_TICKS = 8, 20
 
 
 def direction_panel(axes: Axes, direction: Floats, residuals: Floats) -> None:
@@ -56,7 +56,7 @@ def misfit_panel(axes: Axes, misfit: Misfit) -> None:
         axes.figure.colorbar(drawn, ax=axes).set_label(quantity, parse_math=False)
         axes.set_ylabel(names[1], parse_math=False)
         if levels[1]:
-            axes.set_yticks(range(len(levels[1])), levels[1], parse_math=False)
+            axes.set_yticks(*_ticks(levels[1]), parse_math=False)
     else:
         for value in np.unique(others[0]) if others else [None]:
             rows = others[0] == value if others else slice(None)
@@ -74,8 +74,14 @@ def misfit_panel(axes: Axes, misfit: Misfit) -> None:
     axes.set_xlabel(names[0], parse_math=False)
     axes.locator_params(axis="x", nbins=5)
     if levels[0]:
-        axes.set_xticks(range(len(levels[0])), levels[0], rotation=30, ha="right", parse_math=False)
-    axes.set_title(f"Likeliest place: {misfit.label} (exploratory)", parse_math=False)
+        axes.set_xticks(*_ticks(levels[0]), rotation=30, ha="right", parse_math=False)
+    title = f"Likeliest place: {misfit.label} (exploratory)"
+    axes.set_title(title if misfit.clear else "No place stands out: a guess", parse_math=False)
+
+
+def _ticks(levels: tuple[str, ...]) -> tuple[range, tuple[str, ...]]:
+    step = -(-len(levels) // _MOST_TICKS)
+    return range(0, len(levels), step), levels[::step]
 
 
 def _curve(axes: Axes, x: Floats, function: Floats, discrete: bool, label: str | None) -> None:
