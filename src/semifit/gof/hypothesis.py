@@ -38,12 +38,13 @@ class Hypothesis:
     basis_sizes: tuple[tuple[str, tuple[int, ...]], ...]
     aliased: tuple[str, ...]
     usage: str
+    n_downweighted: int
     learner: str
     hunter: str
     wording: Wording
 
 
-def describe(fit: OpenFit, wording: Wording, hunter: str) -> Hypothesis:
+def describe(fit: OpenFit, wording: Wording, hunter: str, n_downweighted: int) -> Hypothesis:
     space, frame = fit.space, fit.space.frame
     source = frame.source
     parts = [_parametric(term, source.origin is None) for term in frame.parametric.terms]
@@ -70,6 +71,7 @@ def describe(fit: OpenFit, wording: Wording, hunter: str) -> Hypothesis:
         hunter=hunter,
         wording=wording,
         usage=frame.usage,
+        n_downweighted=n_downweighted,
         learner=learner_name(frame) if frame.learned else "",
     )
 

@@ -1,6 +1,7 @@
 """The null model refitted on some rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -40,15 +41,45 @@ class Refit:
 
         Errors that a group shares are shrunk by the leverage of the group as a whole.
         """
-        retained = self.smoother.retained(self.smoother.root)
-        errors = residuals * _inverse_root(retained)
+        errors = residuals * _inverse_root(self._retained)
         if not self.units.grouped:
             return errors
-        codes = self.units.codes
-        shared = self.scale / np.sqrt(self.by_unit(self.scale**2) + 1e-30)[codes]
-        whole = self.smoother.retained(self.by_unit(self.smoother.root.T * shared).T)
-        gain = np.sqrt(np.maximum(self.by_unit(shared**2 * retained), 0)) * _inverse_root(whole)
-        return np.asarray(errors + shared * (self.by_unit(errors * shared) * (gain - 1))[:, codes])
+        shared, whole = self._shared
+        kept = np.maximum(self.by_unit(shared**2 * self._retained), 0)
+        change = self.by_unit(errors * shared) * (np.sqrt(kept) * _inverse_root(whole) - 1)
+        return np.asarray(errors + shared * change[:, self.units.codes])
+
+    def hidden_variance(self, loadings: Floats, errors: Floats) -> Floats:
+        """What the squared `errors` miss of the variance of their sum with `loadings`.
+
+        They are unbiased if all rows have one variance. But a row that retains c of its variance
+        shows only c of any excess over the others', so the rest is added.
+        """
+        hidden = _hidden(loadings, errors, self._retained)
+        if self.units.grouped:
+            shared, whole = self._shared
+            sums = (self.by_unit(each * shared) for each in (loadings, errors))
+            hidden = np.maximum(hidden, _hidden(*sums, whole))
+        return np.asarray(np.maximum(hidden, 0))
+
+    @cached_property
+    def _retained(self) -> Floats:
+        return self.smoother.retained(self.smoother.root)
+
+    @cached_property
+    def _shared(self) -> tuple[Floats, Floats]:
+        """The unit vector of each group's common error, and the share that it retains."""
+        shared = self.scale / np.sqrt(self.by_unit(self.scale**2) + 1e-30)[self.units.codes]
+        return shared, self.smoother.retained(self.by_unit(self.smoother.root.T * shared).T)
+
+
+def _hidden(loadings: Floats, errors: Floats, retained: Floats) -> Floats:
+    squares = errors**2
+    squares -= (squares @ retained / (retained.sum() + 1e-30))[:, None]
+    squares *= loadings
+    return np.asarray(
+        np.vecdot(squares, loadings * ((1 - retained) * _inverse_root(retained) ** 2))
+    )
 
 
 def _inverse_root(retained: Floats) -> Floats:

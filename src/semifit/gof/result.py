@@ -11,6 +11,7 @@ from semifit.aggregation.engine import Verdict
 from semifit.aggregation.nulls import NORMAL
 from semifit.aggregation.result import SplitResult, frozen, shared_fields
 from semifit.arrays import Floats, root_mean_square
+from semifit.errors import counted
 from semifit.gof.explain import CLEAR, Explanation
 from semifit.gof.hypothesis import Hypothesis, crossed
 from semifit.gof.plan import Call
@@ -110,6 +111,8 @@ class GofResult(SplitResult):
             ("Rows", tested.usage),
             ("Learner", tested.learner),
         ]
+        if count := tested.n_downweighted:
+            rows.append(("Influence", f"{counted(count, 'row')} weighted down, for high leverage"))
         if tested.basis_sizes:
             rows.append(
                 ("Bases", listed([f"k={crossed(k)} for {name}" for name, k in tested.basis_sizes]))

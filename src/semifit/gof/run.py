@@ -18,6 +18,7 @@ from semifit.gof.conditioning import Conditioning
 from semifit.gof.coverage import covered_sets, holds_everything
 from semifit.gof.explain import Explanation, explain
 from semifit.gof.hypothesis import Hypothesis, describe
+from semifit.gof.influence import bounded_influence
 from semifit.gof.nesting import added_terms
 from semifit.gof.null_fit import fit_null, fitted_by
 from semifit.gof.plan import Call, Plan
@@ -51,7 +52,10 @@ def run_test(call: Call, n_jobs: int | None, progress: Progress | bool | None) -
 def _prepare(call: Call) -> tuple[Hypothesis, Splitter, Explanation]:
     """Check the data, fit the null and set up the hunter."""
     frame = replace(call.null.frame, seed=call.plan.seed)
-    seen, space = hunted_covariates(frame), starting_space(frame)
+    seen = hunted_covariates(frame)
+    factor = bounded_influence(frame, seen)
+    frame = replace(frame, weights=frame.weights * factor)
+    space = starting_space(frame)
     check_size(space)
     covered = covered_sets(space)
     added, allowed = [], None
@@ -84,7 +88,7 @@ def _prepare(call: Call) -> tuple[Hypothesis, Splitter, Explanation]:
         search = span_search(task, added, fit, conditioning)
     else:
         search = open_search(task, call.plan, fit, conditioning)
-    hypothesis = describe(grown, call.wording, search.name)
+    hypothesis = describe(grown, call.wording, search.name, int(np.count_nonzero(factor < 0.5)))
     explanation = explain(search, null.residuals, fit.noise)
     return hypothesis, Splitter(null, search.hunter, call.plan.seed), explanation
 

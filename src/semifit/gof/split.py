@@ -78,12 +78,14 @@ def test(half: Refit, residuals: Floats, direction: Floats) -> Outcome:
     A is the refit's smoother and r its residuals. With groups, the sum is over groups.
     """
     r, debiased = half.residuals(residuals), half.residuals(direction)
-    by_row = half.smoother.adjoint(debiased) * half.errors(r)
+    loadings, errors = half.smoother.adjoint(debiased), half.errors(r)
+    by_row = loadings * errors
     terms = half.by_unit(by_row)
     spread = np.sqrt(np.einsum("ij,ij->i", terms, terms))
     if half.units.grouped:
         # Where the refit absorbs every group's effect, their sums are rounding error.
         spread[spread**2 < 1e-4 * np.einsum("ij,ij->i", by_row, by_row)] = 0
+    spread = np.sqrt(spread**2 + half.hidden_variance(loadings, errors)) * (spread > 0)
     # A direction that the refit absorbs, up to rounding, shows nothing.
     spread[root_mean_square(debiased)[:, 0] < 1e-4 * root_mean_square(direction)[:, 0]] = 0
     score = np.einsum("ij,ij->i", r, debiased)
