@@ -10,8 +10,17 @@ from benchmarks.study import excessive, header, pvalues, row
 from benchmarks.true_large import TRUE_LARGE
 from benchmarks.true_models import TRUE_MODELS
 from benchmarks.true_nulls import TRUE_NULLS
+from benchmarks.true_uneven import DOMINATED, MANY_LEVELS
 
-SETS = {"models": TRUE_MODELS, "nulls": TRUE_NULLS, "real": REAL, "large": TRUE_LARGE}
+SETS = {
+    "models": TRUE_MODELS,
+    "nulls": TRUE_NULLS,
+    "real": REAL,
+    "large": TRUE_LARGE,
+    "dominated": DOMINATED,
+    "levels": MANY_LEVELS,
+}
+DESIGNS = {name: design for each in SETS.values() for name, design in each.items()}
 VARIANTS = {
     "default": {},
     "subsample": {"calibration": "subsample"},
@@ -35,7 +44,7 @@ def main() -> None:
     header("design", "n", "one split, 5%", "one split, 1%", "many, 5%", "many, 1%")
     single, many, above = [], [], []
     for name in arguments.designs or SETS[arguments.set]:
-        design = (TRUE_MODELS | TRUE_NULLS | REAL | TRUE_LARGE)[name]
+        design = DESIGNS[name]
         single.append(pvalues(name, design, seeds, n_splits=1, **options))
         many.append(pvalues(name, design, seeds, **options))
         row(name, f"{len(design.draw(0)):,}", *rates(single[-1], many[-1]))

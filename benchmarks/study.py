@@ -31,6 +31,7 @@ def _fingerprint() -> str:
             "true_models",
             "true_nulls",
             "true_large",
+            "true_uneven",
             "departures",
             "curves",
             "real_covariates",

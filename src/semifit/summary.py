@@ -92,6 +92,11 @@ def listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
+def some_of(items: Sequence[str]) -> str:
+    """What a joint test's rejection points to."""
+    return "at least one of " * (len(items) > 1) + listed(items)
+
+
 def decision(pvalue: float) -> str:
     if pvalue > 0.05:
         return "is not rejected at 5%"

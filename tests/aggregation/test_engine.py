@@ -27,7 +27,7 @@ def test_bound_against_theory(p):
 
 
 def test_the_bound_is_never_zero():
-    assert 0 < aggregate(np.full((4, 2), 1e4), [], rule("mean"), np.asarray).pvalue < 1e-300
+    assert 0 < aggregate(np.full((4, 2), 1e4), [], 0, rule("mean"), np.asarray).pvalue < 1e-300
 
 
 def test_rank_transform_keeps_the_dependence_and_resets_the_margin():
@@ -57,7 +57,7 @@ def test_pvalues_are_uniform_with_early_stopping(how, null):
         return null.quantile(stats.norm.cdf(exchangeable(rng, count, 4)))
 
     pvalues = [
-        aggregate(draw(1)[0], map(draw, (60, 60, 120)), chosen, np.asarray).pvalue
+        aggregate(draw(1)[0], map(draw, (60, 60, 120)), 240, chosen, np.asarray).pvalue
         for _ in range(500)
     ]
     assert stats.kstest(pvalues, "uniform", alternative="greater").statistic < 0.06
@@ -68,9 +68,19 @@ def test_pvalues_are_uniform_with_early_stopping(how, null):
 
 def test_a_clear_case_draws_no_replicates():
     batches = iter([np.zeros((10, 4, 2))])
-    verdict = aggregate(np.full((4, 2), 6.0), batches, rule("mean"), np.asarray)
+    verdict = aggregate(np.full((4, 2), 6.0), batches, 10, rule("mean"), np.asarray)
     assert (verdict.pvalue, verdict.bounded) == (NORMAL.mean_bound(6, 1), True)
     assert next(batches, None) is not None
+
+
+@pytest.mark.parametrize("most", [100, 512, 2000])
+def test_a_stronger_result_never_has_the_larger_pvalue(most):
+    replicates = exchangeable(np.random.default_rng(5), most, 4, rho=0.1)
+    pvalues = [
+        aggregate(np.full((4, 2), mean), [replicates], most, rule("mean"), np.asarray).pvalue
+        for mean in np.arange(0, 5, 0.02)
+    ]
+    assert np.all(np.diff(pvalues) <= 0)
 
 
 def test_groups_stay_whole_in_splits_and_subsamples():

@@ -52,7 +52,8 @@ def test_gradient_of_the_evidence_against_differences(whiten):
 def test_cross_fitted_values_never_see_their_own_group():
     units = np.repeat(np.arange(100), 3)
     z, target = np.random.default_rng(0).standard_normal((2, 100))[:, units]
-    column = cross_fitted(DecisionTreeRegressor(), z[:, None], target, np.ones(300), units)[1]
+    data = (z[:, None], target, np.ones(300), units)
+    column = cross_fitted(DecisionTreeRegressor(), *data, np.random.default_rng(1))[1]
     assert abs(np.corrcoef(column[:, 0], target)[0, 1]) < 0.3
 
 

@@ -1,5 +1,7 @@
 """`explain()`, the share explained, and the plot of the misfit."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -76,3 +78,15 @@ def test_weights_that_are_not_precisions_are_no_evidence(seed):
     data = {"x": x, "z": z, "y": x + z + noise}
     result = sf.gof_test("y ~ x + z", data, weights=np.exp(2 * logs), n_splits=1, rng=0)
     assert result.explain().evidence.max() < 3
+
+
+def test_a_place_is_named_only_on_clear_evidence():
+    result = sf.gof_test(FORMULA, frame(MISFITS["b"]), **ONE)
+    weak = replace(result.explanation, rows=(("b", 2.0, "s(b)"),), link=2.5)
+    words = " ".join(str(replace(result, explanation=weak).summary()).split())
+    assert "No one set of variables stands out" in words
+    assert "likeliest" not in words
+    assert "Another link" not in words
+    figure = sf.gof_test(FORMULA, frame(lambda d: 0), **ONE).plot()
+    assert "No place stands out" in figure.axes[2].get_title()
+    pyplot.close(figure)

@@ -47,7 +47,7 @@ def test_statistic_is_near_standard_normal_under_the_null(name):
 
 def test_a_confounded_variable_is_told_from_one_that_matters(data):
     assert sf.gof_test("y ~ t * a", data, covariates=["t", "a", "x"], **ONE).pvalue < 0.01
-    assert sf.variable_test("y ~ .", data, "x", **ONE).pvalue > 0.05
+    assert sf.variable_test("y ~ .", data, "x", rng=1).pvalue > 0.05
     assert sf.variable_test("y ~ .", data, ["c", "x"], **ONE).pvalue < 0.001
 
 
@@ -172,3 +172,27 @@ def test_a_cluster_trial_is_not_interpolated():
 def test_refusals_name_the_cause(data, call, message):
     with pytest.raises(sf.SemifitError, match=message):
         call(data)
+
+
+def trial(n=600):
+    rng = np.random.default_rng(0)
+    p, z = rng.uniform(0.2, 0.8, n), rng.normal(size=n)
+    t = rng.binomial(1, p)
+    return pd.DataFrame({"p": p, "z1": z, "t": t, "y": rng.normal(z + 4 * t * (p - 0.5))})
+
+
+@pytest.mark.parametrize("formula", ["y ~ p + z.1", "y ~ p + I(0.5 * z.1)", "y ~ p + . # all."])
+def test_only_a_parsed_dot_leaves_out_the_propensity(formula):
+    options = {"propensity": "p", "n_splits": 2, "rng": 1}
+    plain = sf.modifier_test("y ~ p + z1", trial(), "t", **options)
+    dotted = trial().rename(columns={"z1": "z.1"})
+    assert sf.modifier_test(formula, dotted, "t", **options).pvalue == plain.pvalue
+    assert sf.modifier_test("y ~ .", dotted, "t", **options).hypothesis.covariates == ("t", "z.1")
+
+
+def test_a_joint_rejection_points_to_at_least_one_variable():
+    for result in (
+        sf.modifier_test("y ~ p + z1", trial(), "t", n_splits=2, rng=1),
+        sf.variable_test("y ~ p + z1", trial(), ["p", "z1"], n_splits=2, rng=1),
+    ):
+        assert "with at least one of p and z1." in " ".join(str(result.summary()).split())

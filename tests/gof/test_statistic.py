@@ -14,16 +14,20 @@ from semifit.gof.refit import Refit
 from semifit.splines.smoother import Smoother
 
 
-def test_statistic_against_its_formula():
+@pytest.mark.parametrize("noise", [0, 10])
+def test_statistic_against_its_formula(noise):
     rng = np.random.default_rng(0)
     x, (y, h) = rng.normal(size=(50, 6)), rng.normal(size=(2, 50))
+    x[0] *= 4
+    y[0], h[0] = y[0] * noise, 5
     penalty = np.array([0, 0, 1, 5, 20, 80.0])
     rest = np.eye(50) - x @ np.linalg.solve(x.T @ x + np.diag(penalty), x.T)
     r, g, c = rest @ y, rest @ rest @ h, np.diag(rest @ rest)
     half = Refit(
         np.arange(50), Smoother.of(x, np.ones(50), penalty), Units(np.arange(50)), np.ones(50)
     )
-    expected = r @ rest @ h / np.sqrt(np.sum(g**2 * r**2 / c))
+    hidden = np.sum(g**2 * (1 / c - 1) * (r**2 / c - r @ r / c.sum()))
+    expected = r @ rest @ h / np.sqrt(np.sum(g**2 * r**2 / c) + max(hidden, 0))
     assert split.test(half, y[None], h[None]).statistics[0] == pytest.approx(expected, rel=1e-4)
 
 

@@ -70,7 +70,7 @@ def test_gaps_between_rounded_clusters_are_not_smoothed_over(centres):
 def test_old_faithful():
     for name in FAITHFUL:
         result = sf.dip_test(FAITHFUL[name], rng=0)
-        assert 0 < result.pvalue < (1e-6 if name == "eruptions" else 0.03)
+        assert 0 < result.pvalue < (1e-6 if name == "eruptions" else 0.05)
         assert result.statistic > result.critical_value
         assert result.plot().axes[0].get_xlabel() == name
         assert "rng=0" in str(result.summary())

@@ -12,8 +12,6 @@ from semifit.arrays import Floats
 # Resampling stops once this many replicates exceed the statistic (Besag and Clifford 1991):
 # the p-value is then large, and known to about a fifth of itself.
 _ENOUGH_EXCEEDANCES = 30
-# When the bound for any dependence is this small, resampling could not improve on it.
-_CLEAR_CASE = 0.002
 
 
 @dataclass(frozen=True)
@@ -47,16 +45,22 @@ def only_means(aggregators: Sequence[Aggregator]) -> bool:
 
 
 def aggregate(
-    observed: Floats, batches: Iterable[Floats], rule: Rule, adjust: Callable[[Floats], Floats]
+    observed: Floats,
+    batches: Iterable[Floats],
+    most: int,
+    rule: Rule,
+    adjust: Callable[[Floats], Floats],
 ) -> Verdict:
-    """Refer `observed`, shape (splits, ways), to batches of replicates. NaN is left out.
+    """Refer `observed`, shape (splits, ways), to batches of `most` replicates in all.
 
-    `adjust` makes all the replicates so far obey the null hypothesis.
+    NaN is left out. `adjust` makes all the replicates so far obey the null hypothesis.
     """
     if observed.size == 1:
         return alone(observed, rule)
     verdict = bound = _bound(observed, rule)
-    if rule.lazy and bound.pvalue <= _CLEAR_CASE:
+    # Resampling is skipped only if it could not give a smaller p-value, so that a stronger result
+    # never gets the larger one.
+    if rule.lazy and bound.pvalue <= 1 / (most + 1):
         return bound
     drawn = []
     for batch in batches:

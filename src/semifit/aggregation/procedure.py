@@ -35,6 +35,10 @@ class Effort:
         return cls(count, rounds(n_subsamples, count), rule, as_seed(rng))
 
     @property
+    def n_replicates(self) -> int:
+        return sum(self.batches)
+
+    @property
     def load(self) -> Load:
         return Load(self.n_splits, self.batches, self.n_splits)
 

@@ -46,8 +46,8 @@ def _task(
 
 
 def calibrate(
-    observed: Floats, batches: Iterator[Floats], rule: engine.Rule, seed: int
+    observed: Floats, batches: Iterator[Floats], most: int, rule: engine.Rule, seed: int
 ) -> engine.Verdict:
     """Subsamples need not obey the null hypothesis, since only their ranks are used."""
     ranked = partial(rank_transform, null=rule.null, rng=stream(seed, "ties"))
-    return engine.aggregate(observed, batches, rule, ranked)
+    return engine.aggregate(observed, batches, most, rule, ranked)

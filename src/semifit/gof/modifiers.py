@@ -11,7 +11,7 @@ from semifit.arrays import Floats
 from semifit.classes.covariates import hunted_covariates
 from semifit.errors import DataError, SemifitError, counted
 from semifit.formula.frame import ModelFrame
-from semifit.formula.syntax import variable
+from semifit.formula.syntax import parse, variable
 from semifit.formula.values import Factor, as_factor, as_numbers
 from semifit.gof.api import as_names
 from semifit.gof.hypothesis import Wording, subject
@@ -19,7 +19,7 @@ from semifit.gof.naming import Named
 from semifit.gof.plan import Call, make_plan
 from semifit.gof.result import GofResult
 from semifit.gof.run import run_test
-from semifit.summary import listed
+from semifit.summary import listed, some_of
 
 _LEAST_PER_ARM = 10
 # A stated propensity is refused when the treated number is this many standard errors from it.
@@ -83,7 +83,9 @@ def modifier_test(
     if not isinstance(treatment, str):
         raise SemifitError(f"`treatment` must be a column's name; got {type(treatment).__name__}.")
     named = Named.read(formula, data, groups, **options)
-    reserved = (treatment, propensity if isinstance(propensity, str) and "." in formula else None)
+    # `.` leaves out the propensity's column, as it does that of the weights.
+    unwritten = isinstance(propensity, str) and propensity not in parse(formula).names()
+    reserved = (treatment, propensity if unwritten else None)
     names = [name for name in named.arguments if name not in reserved]
     if not names:
         raise SemifitError("The formula names no covariates that could modify the effect.")
@@ -106,7 +108,7 @@ def modifier_test(
     wording = Wording(
         title="Debiased score test of effect modification",
         subject="hypothesis",
-        finding=f"the effect of {treatment} varies with {listed(tested)}",
+        finding=f"the effect of {treatment} varies with {some_of(tested)}",
         formula=named.text,
         words=f"Given {listed(others)}, {effect}." if others else f"T{effect[1:]}.",
     )

@@ -58,8 +58,8 @@ class Refit:
         hidden = _hidden(loadings, errors, self._retained)
         if self.units.grouped:
             shared, whole = self._shared
-            sums = (self.by_unit(each * shared) for each in (loadings, errors))
-            hidden = np.maximum(hidden, _hidden(*sums, whole))
+            loadings, errors = self.by_unit(loadings * shared), self.by_unit(errors * shared)
+            hidden = np.maximum(hidden, _hidden(loadings, errors, whole))
         return np.asarray(np.maximum(hidden, 0))
 
     @cached_property

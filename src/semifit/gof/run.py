@@ -99,9 +99,15 @@ def _calibrate(observed: Floats, concentrations: Floats, plan: Plan, pool: Worke
         size = subsample_size(plan.subsample_size, splitter.units, 2, share_of(splitter.units, 2))
         splitter.check_subsamples(size)
         batches = subsampled(pool, size, plan.replicate_splits, plan.batches, splitter.seed)
-        return calibrate(observed, batches, plan.rule, splitter.seed)
+        return calibrate(observed, batches, plan.n_replicates, plan.rule, splitter.seed)
     if plan.built_in and (thinned := splitter.thinned(concentrations)):
         splitter, pool = thinned, pool.carrying(thinned)
     batches = splitter.flipped(plan.replicate_splits, plan.batches, pool)
     # The observed statistics have mean 0 in the limit, so a reference below it is not trusted.
-    return aggregate(observed, batches, plan.rule, lambda drawn: drawn - drawn.mean().clip(max=0))
+    return aggregate(
+        observed,
+        batches,
+        plan.n_replicates,
+        plan.rule,
+        lambda drawn: drawn - drawn.mean().clip(max=0),
+    )

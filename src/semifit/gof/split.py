@@ -75,7 +75,8 @@ def refine(null: Working, hunted: Floats) -> Floats:
 def test(half: Refit, residuals: Floats, direction: Floats) -> Outcome:
     """T = r'(I - A)h / sqrt(sum g_i^2 r_i^2 / c_i), where g = (I - A)^2 h and c = diag (I - A)^2.
 
-    A is the refit's smoother and r its residuals. With groups, the sum is over groups.
+    A is the refit's smoother and r its residuals. With groups, the sum is over groups. It grows
+    by the variance that leverage hides, when rows with high leverage are also the noisier ones.
     """
     r, debiased = half.residuals(residuals), half.residuals(direction)
     loadings, errors = half.smoother.adjoint(debiased), half.errors(r)

@@ -13,7 +13,7 @@ from semifit.gof.hypothesis import Wording, subject
 from semifit.gof.naming import Named
 from semifit.gof.plan import Call, Plan, make_plan
 from semifit.gof.run import run_test
-from semifit.summary import listed
+from semifit.summary import listed, some_of
 
 # A table draws up to this many replicates for each variable in it, so that Holm's test can reject.
 _REPLICATES_PER_VARIABLE = 60
@@ -77,7 +77,7 @@ def variable_test(
         raise SemifitError("The formula names no covariates, so there is nothing to test.")
     if variables is not None:
         return run_test(_call(named, named.chosen(variables, names), plan), n_jobs, progress)
-    more = _REPLICATES_PER_VARIABLE * len(names) - sum(plan.batches)
+    more = _REPLICATES_PER_VARIABLE * len(names) - plan.n_replicates
     plan = replace(plan, batches=plan.batches + plan.batches[-1:] * -(-more // plan.batches[-1]))
     columns = ["statistic", "pvalue", "pvalue_holm", "explained"]
     table = pd.DataFrame(np.nan, pd.Index(names, name="variable"), columns)
@@ -103,7 +103,7 @@ def _call(named: Named, tested: Sequence[str], plan: Plan) -> Call:
     wording = Wording(
         title="Debiased score test of variable significance",
         subject="hypothesis",
-        finding=f"the response is better predicted with {listed(tested)}",
+        finding=f"the response is better predicted with {some_of(tested)}",
         formula=named.text,
         words=given + claim if given else claim[0].upper() + claim[1:],
     )

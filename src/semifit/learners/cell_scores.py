@@ -82,12 +82,12 @@ def _log_factors(sums: Floats, mass: Floats, members: Floats) -> tuple[Floats, F
     """
     count, filled = sums.shape[2], max(int(np.count_nonzero(members)), 1)
     moments, largest = np.zeros((3, count), np.float32), np.zeros(count, np.float32)
-    typical = mass.sum() / filled + 1e-30
+    typical, modelled = mass.sum() / filled + 1e-30, 1e-30
     for c in range(len(mass)):
         if not members[c]:
             continue
         a, least, units = np.float32(1 / (mass[c] + typical)), np.float32(mass[c]), members[c]
-        share = np.float32(1 / units)
+        share, modelled = np.float32(1 / units), modelled + a * mass[c]
         for r in range(count):
             total, squares = sums[0, c, r], sums[1, c, r]
             moments[0, r] += a * (total * total - squares)
@@ -101,7 +101,8 @@ def _log_factors(sums: Floats, mass: Floats, members: Floats) -> tuple[Floats, F
         rise = max(float(moments[0, r]) / expected, 0.0)
         freedom = expected**2 / max(float(moments[2, r]), 1e-5 * expected**2)
         pooled[r] = freedom / 2 * (rise - np.log1p(rise)) - 1
-        single[r] = largest[r] / 2 - np.log(filled) - 1
+        # Errors that a group shares raise every cell's variance by this design effect.
+        single[r] = largest[r] / max(expected / modelled, 1.0) / 2 - np.log(filled) - 1
     return pooled, single
 
 

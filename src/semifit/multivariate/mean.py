@@ -121,10 +121,12 @@ def mean_test(
             most = int(np.clip(_TASK_ENTRIES // (size * effort.n_splits), 1, 16))
             task = partial(_flipped, size, effort.n_splits, effort.seed)
             batches = pool.replicates(task, effort.batches, most)
-            verdict = engine.aggregate(observed, batches, effort.rule, np.asarray)
+            verdict = engine.aggregate(
+                observed, batches, effort.n_replicates, effort.rule, np.asarray
+            )
         else:
             batches = subsampled(pool, size, effort.n_splits, effort.batches, effort.seed)
-            verdict = calibrate(observed, batches, effort.rule, effort.seed)
+            verdict = calibrate(observed, batches, effort.n_replicates, effort.rule, effort.seed)
     return MeanResult(
         **shared_fields(verdict, observed),
         nobs=len(values),

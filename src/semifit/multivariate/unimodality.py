@@ -104,7 +104,7 @@ def unimodality_test(
     with workers(hunts, n_jobs, progress, effort.load, prefer) as pool:
         observed = observe(pool, effort, per_task)
         batches = subsampled(pool, size, effort.n_splits, effort.batches, effort.seed)
-        verdict = calibrate(observed, batches, effort.rule, effort.seed)
+        verdict = calibrate(observed, batches, effort.n_replicates, effort.rule, effort.seed)
         # The first task's hunts, again.
         count, rng = min(effort.n_splits, per_task), stream(effort.seed, OBSERVED, 0)
         direction, loadings = np.zeros((2, len(names)))

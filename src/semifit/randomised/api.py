@@ -114,7 +114,11 @@ def multisplit(
         shared.check_not_a_pvalue(observed, size, stream(effort.seed, "probes"))
         batches = subsampled(pool, size, effort.n_splits, effort.batches, effort.seed)
         verdict = calibrate(
-            observed, shared.watched(batches, size, missing), effort.rule, effort.seed
+            observed,
+            shared.watched(batches, size, missing),
+            effort.n_replicates,
+            effort.rule,
+            effort.seed,
         )
     return MultisplitResult(
         **shared_fields(verdict, observed),
