@@ -43,7 +43,7 @@ def fit_convex(
     """
     design, u = space.design, covariates.ranks
     lines = Design(design.matrix[:, : design.n_free], np.empty((0, 0)))
-    penalty = np.zeros(design.n_free)
+    penalty: Floats = np.zeros(design.n_free)
     coefficients, predictor, score = _minimum(lines, loss, penalty, penalty)
     curvature = _curvature(loss, predictor, u, lines)
     fit = first(space, _working(loss, predictor, score, curvature))

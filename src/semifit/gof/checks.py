@@ -36,7 +36,7 @@ def check_residuals(fit: OpenFit) -> None:
     exact = family.reproduces(y, fit.local.predictor)
     if isinstance(family, Supplied):
         # The prediction may be on another scale than the response, so the scores decide.
-        exact |= fit.noise <= 1e-7 * fit.local.predictor.std()
+        exact |= bool(fit.noise <= 1e-7 * fit.local.predictor.std())
     if exact:
         cause = "separates the outcomes of" if family.binary(y) else "reproduces"
         raise DataError(

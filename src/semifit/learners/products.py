@@ -17,7 +17,7 @@ _PRIOR = 0.1
 class Products:
     """`columns` has shape (n, columns). `weights` turn a pair's sum into a z-score, or are 0.
 
-    Only the `leading` columns are paired with the rest, since the null class holds the others.
+    Every pair that is worth finding has one of the `leading` columns.
     """
 
     columns: Floats
