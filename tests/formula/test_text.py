@@ -81,6 +81,12 @@ def test_a_stray_among_numbers_is_quoted(numbers, stray):
         (["20°C", "25°C", "-3°C"], [20, 25, -3]),
         (["1.5 kg/m2", "2 kg/m2", "3 kg/m2"], [1.5, 2, 3]),
         (["1", ".", "2", ".", "3"], [1, np.nan, 2, np.nan, 3]),
+        (["1", "2", "Refused", "3", "Don't know"], [1, 2, np.nan, 3, np.nan]),
+        (["₦100", "₪5", "SEK 7"], [100, 5, 7]),
+        (["$12/hr", "$15.50/hr", "$9/hr"], [12, 15.5, 9]),
+        (["21 years old", "35 years old", "40 years old"], [21, 35, 40]),
+        (["1.5V", "3.3V", "5.0V"], [1.5, 3.3, 5]),
+        (["'1", '"2"', "~3", "4.5*", "5\u200b"], [1, 2, 3, 4.5, 5]),
     ],
 )
 def test_the_conversion_in_the_message_gives_the_numbers(written, numbers):
@@ -92,7 +98,16 @@ def test_the_conversion_in_the_message_gives_the_numbers(written, numbers):
 
 @pytest.mark.parametrize(
     "written",
-    [["(12)", "$5", "7"], ["1K", "2K", "3.5K"], ["\u22121", "0", "1e-3"], ["<5", "$6", "$7"]],
+    [
+        ["(12)", "$5", "7"],
+        ["1K", "2K", "3.5K"],
+        ["\u22121", "0", "1e-3"],
+        ["<5", "$6", "$7"],
+        ["5'11\"", "6'0\"", "5'4\""],
+        ["1h 30m", "2h 5m", "0h 45m"],
+        ["7/10", "8/10", "3/10"],
+        ["1.5 ± 0.2", "2 ± 1", "3 ± 1"],
+    ],
 )
 def test_no_conversion_is_offered_that_would_lose_a_sign_or_a_unit(written):
     assert "minding signs and units" in refusal(
@@ -156,11 +171,36 @@ def test_dates_and_times_as_text(pattern, strays):
         "1|2|3a|3b|4",
         "5th Ave|6th Ave|7th Ave",
         "1 Main St|2 Main St|3 High St",
+        "Market 1|Market 2|Market 3",
+        "Decile 1|Decile 2|Decile 10",
+        "Junior 2020|Junior 2021|Novice 2021",
+        "OCT1|OCT4|SEPT2",
+        "none|10 mg|20 mg",
+        "1|2|3|4|5|6|7|X|Y",
+        "2024Q1|2024Q2|2024Q3|2024Q4",
     ],
 )
 def test_categories_are_taken(levels):
     levels = levels.split("|")
     assert len(sf.gam("y ~ v", frame(levels)).params) == len(levels)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "20{:02}Q1",
+        "Q3 20{:02}",
+        "2024-W{:02}",
+        "{}. 1. 2024",
+        "{} de enero de 2024",
+        "2024年1月{}日",
+    ],
+)
+def test_periods_and_dates_in_other_languages(pattern):
+    data = frame([pattern.format(j) for j in range(1, 21)])
+    message = refusal(lambda: sf.gam("y ~ v", data))
+    assert "holds dates" in message
+    assert "a count of periods" in message or cure(message, data).nunique() == 20
 
 
 ENTRIES = {

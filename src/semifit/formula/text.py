@@ -2,41 +2,66 @@
 
 import re
 import unicodedata
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from semifit.arrays import Bools, Ints
 
-_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽]|USD|EUR|GBP|CHF|CAD|AUD|JPY|INR|Rs\.?|kr\.?)"
+_MONEY = r"[$¢-¥֏৳฿\u20a0-\u20bf\uff04\uffe5]"
+_CODES = "USD|EUR|GBP|CHF|CAD|AUD|NZD|JPY|CNY|INR|SEK|NOK|DKK|PLN|ZAR|BRL|MXN"
+_CURRENCY = rf"(?:[A-Z]{{0,2}}{_MONEY}|{_CODES}|Rs\.?|kr\.?)"
+# Quotes, footnote marks and what cannot be seen.
+_MARKS = r"""['"=~≈*†\u2032\u2033\u200b\ufeff]*"""
 _DIGITS = r"(?:\d{1,3}(?:[,.'\u2019\s]\d{2,3})*[,.'\u2019\s]\d{3}|\d+)(?:[.,]\d*)?|[.,]\d+"
 # A unit stands apart or has several characters. '1st', '3b', '4G' and '1980s' are labels.
-_UNIT = r"\s+[^\W\d][^\s\d]*[23]?|(?!(?:st|nd|rd|th)$)[^\W\d][^\s\d]+[23]?|[gmlLhdykKM]|(?<!0)s"
+_UNIT = (
+    r"\s+[^\W\d][^\s\d]*[23]?(?:\s(?!or |and )[a-z]+\.?){0,2}|\s?/\s?[a-z]+|[gmlLhdykKM]|(?<!0)s"
+    r"|(?!(?:st|nd|rd|th)$)[^\W\d][^\s\d]+[23]?|(?:(?<=\.\d)|(?<=\.\d\d))[A-Z]"
+)
+# One quantity in several numbers: feet and inches, hours and minutes, a score, or a mean ± error.
+_COMPOUND = re.compile(
+    r"""\d\s?(?:['\u2019\u2032]|ft)\s?\d\d?\s?(?:["\u201d\u2033]|''|in)?"""
+    r"|\d+\s?h(?:rs?)?\s?\d\d?\s?(?:m|mins?)?|\d+ \d/\d\d?|[\d.]+/10"
+    r"|-?[\d.]+\s?(?:±|\+/-|[x\xd7]\s?10\^)\s?-?[\d.]+|-?\d+\.\d+ \([\d.]+\)"
+)
 _NUMBER = re.compile(
-    rf"\(?[-+\u2212]?(?:{_CURRENCY}\s*)?[-+\u2212]?(?:{_DIGITS})(?:[eE][-+]?\d+)?"
-    rf"(?:\s*(?:[%‰$€£¥]|°\s?[CF]?)|(?P<unit>{_UNIT}))?[-)]?"
+    rf"{_MARKS}\(?[-+\u2212]?(?:{_CURRENCY}\s*)?[-+\u2212]?(?:{_DIGITS})(?:[eE][-+]?\d+)?"
+    rf"(?:\s*(?:[%‰]|{_MONEY}|°\s?[CF]?)|(?P<unit>{_UNIT}))?[-)]?{_MARKS}"
+    rf"|{_COMPOUND.pattern}"
 )
 _PLAIN = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
-_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
+_MONTH = (
+    r"(?:jan(?:uary?)?|feb(?:ruary?)?|mar(?:ch)?|märz?|apr(?:il)?|ma[iy]|jun[ei]?|jul[iy]?"
+    r"|aug(?:ust)?|sept?|o[ck]t(?:ober)?|(?:sept|nov|de[cz])(?:ember)?)\.?"
+)
+_YEAR = r"(?:19|20)\d\d"
+_PERIOD = re.compile(rf"{_YEAR}[-/\s]?(?:Q[1-4]|W\d\d)|Q[1-4][-/\s]{_YEAR}", re.IGNORECASE)
 _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
 _CLOCK = r"\d\d?:[0-5]\d(?::[0-5]\d(?:[.,]\d+)?)?\s*(?:[ap]\.?m\.?)?|\d\d?\s*[ap]m"
 _TIME = re.compile(rf"(?:\d+ days?,? )?(?:{_CLOCK})", re.IGNORECASE)
-_YEAR_LAST = re.compile(r"\d\d?([-/.])\d\d?\1(?:\d\d){1,2}\b")
+_YEAR_LAST = re.compile(r"\d\d?([-/]|\.\s?)\d\d?\1(?:\d\d){1,2}\b\.?")
 _DATE = re.compile(
     rf"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+)?
-    (?: {_YEAR_LAST.pattern} | \d{{4}}[-/.]\d\d?[-/.]\d\d? | \d{{8}}T\d{{4,6}}
-      | (?:19|20)\d\d[-/M](?:0?[1-9]|1[0-2]) | (?:0?[1-9]|1[0-2])[-/](?:19|20)\d\d
+    (?: {_YEAR_LAST.pattern} | \d{{4}}[-/.]\d\d?[-/.]\d\d? | \d{{8}}T\d{{4,6}} | {_PERIOD.pattern}
+      | {_YEAR}[-/M](?:0?[1-9]|1[0-2]) | (?:0?[1-9]|1[0-2])[-/]{_YEAR}
+      | {_YEAR}(?:_[01]\d_[0-3]\d | [年년]\s?\d\d?[月월](?:\s?\d\d?[日일])?)
+      | {_DAY}[-\s](?:de\s)?[^\W\d]{{3,11}}\.?[-\s](?:de\s)?{_YEAR}
       | (?:{_DAY}|\d{{4}})[-/\s]*(?:of\s)?{_MONTH}(?:[-/,\s]*\d{{1,4}})?
-      | {_MONTH}[-/\s]*(?:{_DAY}[-/,\s]+)?(?:\d{{4}}|{_DAY}) )
+      | {_MONTH}(?!\d$)[-/\s]*(?:{_DAY}[-/,\s]+)?(?:\d{{4}}|{_DAY}) )
     (?:[T,:\s]+(?:at\s)?(?:{_CLOCK}))? \s*(?:Z|UTC|GMT|[A-Z]{{1,3}}[SDE]T)?\s*(?:[-+]\d\d:?\d*)?
     (?:\s\d{{4}})?""",
     re.IGNORECASE | re.VERBOSE,
 )
 _MISSING = re.compile(
     r"[-\u2013\u2014.?*_/\s]*|#.+|\.[a-z]|\\N|[<(]?n[./]?\s?[adkr]\.?[>)]?|k\.a\.|na[nt]|null|-?inf"
-    r"|none|no data|missing|unknown|err.*|not (?:available|applicable|recorded|measured|known)",
+    r"|(?-i:None)|no (?:data|answer|response)|missing|unknown|undefined|err.*|\(?blank\)?|refused"
+    r"|d/?k|don.?t know|tb[acd]|<\s?lo[dq]|bdl"
+    r"|not (?:available|applicable|recorded|measured|known|done|stated|reported|tested)",
     re.IGNORECASE,
 )
 # What would be lost by keeping only the digits.
@@ -66,11 +91,13 @@ def misread(levels: Sequence[str], codes: Ints, name: str) -> Misread | None:
     counts = np.bincount(codes[codes >= 0], minlength=len(levels))
     texts = [level.strip() for level in levels]
     dates = _matches(_DATE, texts) | _matches(_TIME, texts)
-    if _prevail(dates, texts, counts) and not all(map(_is_label, texts)):
+    few_periods = len(texts) <= _MANY and _matches(_PERIOD, texts).any()
+    if _prevail(dates, texts, counts) and not (few_periods or all(map(_is_label, texts))):
         return _as_dates(levels, dates, name)
     numbers = _numbers(texts)
     padded = all(map(str.isdigit, texts)) and any(re.match(r"0\d", text) for text in texts)
-    if padded or not _prevail(numbers, texts, counts):
+    chromosomes = {"X", "Y"} <= set(texts)
+    if padded or chromosomes or not _prevail(numbers, texts, counts):
         return None
     stray = np.flatnonzero(np.append(~numbers, False)[codes])
     if 0 < len(stray) <= _MOST_HEADER_ROWS and stray[-1] < _MOST_HEADER_ROWS:
@@ -99,7 +126,7 @@ def conversion(levels: Sequence[str], name: str) -> Misread:
     example = levels[int(dressed.argmax())]
     written = [text for text, chosen in zip(texts, dressed, strict=True) if chosen]
     units = {_unit(_NUMBER.fullmatch(text)) for text in written} - {""}
-    if len(units) > 1 or any(map(_BEYOND_DIGITS.search, texts)):
+    if len(units) > 1 or any(map(_BEYOND_DIGITS.search, texts)) or _matches(_COMPOUND, texts).any():
         return Misread("numbers", example, "Convert it to numbers, minding signs and units")
     comma = any(re.search(r",(?:\d\d?|\d{4,})(?![\d,])|\.\d{3},|\b0,\d", text) for text in written)
     junk = r"(?<=\d)\s*[^\W\d].*|" * bool(units) + rf"[^-\d{',' if comma else '.'}]"
@@ -121,6 +148,11 @@ def _as_dates(levels: Sequence[str], dates: Bools, name: str) -> Misread:
         return Misread("durations", example, f"Convert it with `pd.to_timedelta(data[{name!r}])`")
     if _TIME.fullmatch(example.strip()):
         return Misread("times", example, f"Convert it with `{call}.dt.time`")
+    try:
+        with warnings.catch_warnings(action="error"):
+            pd.to_datetime(example, format="mixed")
+    except ValueError, Warning:
+        return Misread("dates", example, "Convert it to dates, or to a count of periods")
     order = ", adding `dayfirst=True` if days come first" * bool(_YEAR_LAST.match(example))
     stray = "" if dates.all() else f". That makes {levels[int(dates.argmin())]!r} missing"
     return Misread("dates", example, f"Convert it to dates with `{call}`{order}{stray}")
