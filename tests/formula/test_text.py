@@ -306,3 +306,9 @@ def test_a_row_of_units_under_the_header(formula, units):
     text = frame(["a", "b"]).to_csv(index=False).replace("\n", f"\n{units}\n", 1)
     message = refusal(lambda: sf.gam(formula, pd.read_csv(io.StringIO(text))))
     assert re.search(r"row of units.*skiprows=\[1\]", message)
+
+
+def test_case_is_kept_only_among_genotypes_and_spaces_only_between_digits():
+    assert "'aa' and 'AA'" in refusal(lambda: sf.gam("y ~ v", frame(["AA", "DL", "UA"], "aa")))
+    for levels in (["AA", "Aa", "aa", "unknown"], ["plot 1 11", "plot 11 1", "plot 2 1"]):
+        assert len(sf.gam("y ~ v", frame(levels)).params) == len(levels)

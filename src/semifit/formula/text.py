@@ -4,7 +4,7 @@ import re
 import unicodedata
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -158,17 +158,20 @@ def _as_dates(levels: Sequence[str], dates: Bools, name: str) -> Misread:
     return Misread("dates", example, f"Convert it to dates with `{call}`{order}{stray}")
 
 
-def plain_spelling(level: str) -> str:
-    """Without spaces, a last full stop, or case. Case means something in 'AA', 'Aa' and 'aa'."""
-    letters = _UNSEEN.sub("", unicodedata.normalize("NFKC", level))
-    return letters if _GENOTYPE.fullmatch(letters.casefold()) else letters.casefold()
+def plain_spelling(level: str, genotypes: bool = True) -> str:
+    """Without spaces, a last full stop, or case. With `genotypes`, 'Aa' and 'aa' keep theirs."""
+    apart = re.sub(r"(?<=\d)\s+(?=\d)", "\N{MIDDLE DOT}", unicodedata.normalize("NFKC", level))
+    letters = _UNSEEN.sub("", apart)
+    return letters if genotypes and _GENOTYPE.fullmatch(letters.casefold()) else letters.casefold()
 
 
-def look_alikes(levels: Iterable[str]) -> tuple[str, str] | None:
-    """Two levels with one plain spelling."""
+def look_alikes(levels: Sequence[str]) -> tuple[str, str] | None:
+    """Two levels with one plain spelling. Beside 'DL' and 'UA', 'AA' is no genotype."""
+    pairs = _matches(_GENOTYPE, [plain_spelling(level, False) for level in levels])
+    genotypes = 2 * int(pairs.sum()) > len(levels)
     seen: dict[str, str] = {}
     for level in levels:
-        if (first := seen.setdefault(plain_spelling(level), level)) != level:
+        if (first := seen.setdefault(plain_spelling(level, genotypes), level)) != level:
             return first, level
     return None
 
