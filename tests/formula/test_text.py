@@ -312,3 +312,10 @@ def test_case_is_kept_only_among_genotypes_and_spaces_only_between_digits():
     assert "'aa' and 'AA'" in refusal(lambda: sf.gam("y ~ v", frame(["AA", "DL", "UA"], "aa")))
     for levels in (["AA", "Aa", "aa", "unknown"], ["plot 1 11", "plot 11 1", "plot 2 1"]):
         assert len(sf.gam("y ~ v", frame(levels)).params) == len(levels)
+
+
+def test_statsmodels_own_declaration_is_offered_and_honoured():
+    data = frame(["a", "b"], "b ").astype({"v": str})
+    assert "`C()`" in refusal(lambda: sf.gam(smf.ols("y ~ x + v", data).fit()))
+    with pytest.warns(sf.SemifitWarning, match="'b' and 'b '"):
+        assert sf.gam(smf.ols("y ~ x + C(v)", data).fit()).nobs == N

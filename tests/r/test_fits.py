@@ -158,3 +158,14 @@ def test_a_smooth_without_k_grows(r):
 def test_refusals_name_the_cause(r, gappy, call, message):
     with pytest.raises(sf.SemifitError, match=message):
         sf.gof_test(r(call, d=gappy))
+
+
+@pytest.mark.parametrize("call", ["lm(y ~ x + {}, e)", "gam(y ~ s(x) + {}, data=e)"])
+def test_text_that_r_made_a_factor_unasked(r, call):
+    r("""e <- data.frame(x = sin(1:90), y = cos((1:90)^2), dose = replace(1:90 %% 5, 40, "."),
+        arm = replace(rep(c("a", "b"), 45), 7, "b "))""")
+    with pytest.raises(sf.DataError, match=r"`dose` holds numbers stored as text.*'\.'"):
+        sf.gam(r(call.format("dose")))
+    with pytest.raises(sf.DataError, match="'b' and 'b '"):
+        sf.gam(r(call.format("arm")))
+    assert sf.gam(r(call.format("factor(dose)"))).nobs == 90

@@ -291,7 +291,8 @@ def _readings(source: Source, nodes: Sequence[Node]) -> dict[str, set[Reading]]:
     how: dict[str, set[Reading]] = {name: {"factor"} for name in source.factors}
     if source.origin:
         bare = source.origin.bare
-        how |= {name: {"plain" if name in bare else "compared"} for name in source.origin.variables}
+        for name in source.origin.variables:
+            how[name] = {"plain"} if name in bare else {"compared", "levels"}
     return how | readings(nodes)
 
 

@@ -75,7 +75,7 @@ def check_columns(
                 *(pd.factorize(v[used])[0] for v in (column.codes, groups))
             ):
                 ways = ways | {"unit"}
-            _check_text(column, on_rows, name, ways)
+            check_text(column, on_rows, name, ways)
 
 
 def check_new_levels(new: Value, known: Factor, name: str) -> None:
@@ -89,7 +89,7 @@ def check_new_levels(new: Value, known: Factor, name: str) -> None:
                 )
 
 
-def _check_text(column: Factor, used: Factor, name: str, how: set[Reading]) -> None:
+def check_text(column: Factor, used: Factor, name: str, how: set[Reading]) -> None:
     """Refuse text that would give the wrong model as a factor. `used` is on the rows in use.
 
     Two values make the same model whether they are numbers or levels.
@@ -98,8 +98,7 @@ def _check_text(column: Factor, used: Factor, name: str, how: set[Reading]) -> N
     if doubtful and (found := misread(column.levels, column.codes, name)):
         raise DataError(
             f"`{name}` holds {found.holds} stored as text (for example {found.example!r}). "
-            f"{found.cure}. If they are categories, write `factor({variable(name).text})` or make "
-            "the column categorical."
+            f"{found.cure}. If they are categories, {_declaration(name)}."
         )
     if how != {"converted"}:
         check_spelling(used.levels, name, column.declared or bool(how & AS_LEVELS))
@@ -114,8 +113,12 @@ def check_spelling(levels: Sequence[str], name: str, declared: bool) -> None:
             f"`data[{name!r}].str.strip().str.lower()`."
         )
         if not declared:
-            raise DataError(
-                f"{message} If not, write `factor({variable(name).text})` or make the column "
-                "categorical."
-            )
+            raise DataError(f"{message} If not, {_declaration(name)}.")
         warn(f"{message} They count as two.")
+
+
+def _declaration(name: str) -> str:
+    return (
+        f"make the column categorical, or write `factor({variable(name).text})` in the formula "
+        "(`C()` in statsmodels)"
+    )

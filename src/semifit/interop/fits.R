@@ -130,6 +130,7 @@ describe_fit <- function(fit) {
     dropped = as.integer(fit$na.action), intercept = has_intercept(fit),
     matrix = if (!default_coding(fit)) own_matrix(fit, frame),
     gaps = gaps_of(fit),
+    text = Filter(function(name) is.character(frame[[name]]), vapply(Filter(is.name, variables), column, "")),
     solved = !inherits(fit, "gam") && !isFALSE(fit$converged),
     mentions = lapply(stats::setNames(known, names(frame)[seq_along(known)]), vectors_in, fit),
     terms = lapply(labels, function(l) vapply(variables[attr(parametric, "factors")[, l] > 0], column, "")),

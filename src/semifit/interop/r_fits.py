@@ -11,8 +11,9 @@ from semifit.arrays import Floats, Ints
 from semifit.errors import SemifitError
 from semifit.formula.family import as_family
 from semifit.formula.frame import Origin, Source
+from semifit.formula.readings import check_text
 from semifit.formula.table import Table
-from semifit.formula.values import Value
+from semifit.formula.values import Value, from_labels
 from semifit.interop import r_session, restate, same_rows
 from semifit.interop.feedback import check_feedback
 from semifit.interop.r_session import Held
@@ -28,6 +29,10 @@ def read(fit: Any, data: Any) -> Foreign:
     used = np.delete(np.arange(n), found["dropped"].astype(np.intp) - 1)
     if data is not None:
         _check_data(held, frame, data := same_rows.read_rows(data, used, n), used)
+
+    for name in found["text"]:
+        text = from_labels(np.asarray(frame[name], object), declared=False)
+        check_text(text, text, name, {"plain"})
 
     def symbol(name: str) -> str:
         parts = [restate.symbol(part) for part in _split({name: frame[name]})]
