@@ -139,3 +139,19 @@ def test_a_proportion_needs_its_trials(data):
             call()
     for fit in (sf.gam("p ~ x + z", data, "quasibinomial"), sf.gam(foreign.fit(scale="X2"))):
         np.testing.assert_allclose(fit.params, foreign.fit().params, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "right", ["interaction(g, h)", "g + h + s(x, by=interaction(g, h), k=3)", "cut(z, 0:4)"]
+)
+def test_an_empty_cell_that_the_formula_makes_has_no_prediction(right):
+    z = np.arange(120) % 4
+    y, x = np.random.default_rng(3).normal(size=(2, 120))
+    data = pd.DataFrame({"y": y, "x": x, "z": z + 0.5, "g": z // 2 > 0, "h": ["u", "v"] * 60})
+    fit = sf.gam(f"y ~ {right}", data[z != 1])
+    with pytest.warns(sf.SemifitWarning, match="1 of the 4 rows.*no fitted rows"):
+        values = np.asarray(fit.predict(data[:4]))
+    assert np.isnan(values[1])
+    np.testing.assert_allclose(values[[0, 2, 3]], np.asarray(fit.fittedvalues)[:3])
+    with pytest.warns(sf.SemifitWarning, match="1 of the 1 rows"):
+        assert np.isnan(np.asarray(fit.conf_int(data[1:2]))).all()

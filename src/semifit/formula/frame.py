@@ -1,6 +1,6 @@
 """The boundary: a formula and a frame become checked arrays, once."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from semifit.arrays import Bools, Floats, Ints
-from semifit.errors import DataError, FormulaError, counted, nearest
+from semifit.errors import DataError, FormulaError, counted, nearest, warn
 from semifit.families.family import Family
 from semifit.formula.columns import Parametric, learn_parametric
 from semifit.formula.evaluate import BUILTINS, Evaluator
@@ -188,7 +188,30 @@ class ModelFrame:
             check_new_levels(evaluator.columns[name], as_factor(known[name]), name)
         if evaluator.n and (absent := np.any([evaluator.missing(n) for n in nodes], axis=0)).any():
             missing[~missing], evaluator = absent, evaluator.on(~absent)
+        for node in _cells(self.terms.variables):
+            if evaluator.n and (empty := self._in_empty_cells(node, evaluator)).any():
+                warn(
+                    f"No estimate at {empty.sum():,} of the {table.n:,} rows: they lie in a level "
+                    f"of `{node.text}` that has no fitted rows. They are NaN."
+                )
+                missing[~missing], evaluator = empty, evaluator.on(~empty)
         return evaluator, _formula_offset(offsets, evaluator), ~missing
+
+    def _in_empty_cells(self, node: Node, evaluator: Evaluator) -> Bools:
+        fitted, new = (each.value(node) for each in (self.evaluator, evaluator))
+        if not isinstance(fitted, Factor) or not isinstance(new, Factor):
+            return np.zeros(evaluator.n, bool)
+        empty = set(fitted.every_level).difference(fitted.without_unused.levels)
+        return np.array([level in empty for level in new.levels], bool)[new.codes]
+
+
+def _cells(nodes: Sequence[Node]) -> Iterator[Node]:
+    """The factors whose levels are made by the formula, and so can be empty by chance."""
+    for node in nodes:
+        if node.is_smooth:
+            yield from _cells(node.arguments)
+        elif node.calls("interaction") or node.calls("cut"):
+            yield node
 
 
 def model_frame(source: Source) -> ModelFrame:
