@@ -1,15 +1,14 @@
 from . import r
-from .classes.gam import GamFit
+from .classes.gam.fit import GamFit
 from .classes.protocol import FunctionClass
 from .errors import DataError, FormulaError, SemifitError, SemifitWarning
-from .families.convex import ConvexLoss
-from .gof.api import gof_test
-from .gof.modifiers import modifier_test
-from .gof.nested import compare_models
-from .gof.result import GofResult
-from .gof.variables import variable_test
+from .hypotheses.goodness_of_fit import gof_test
+from .hypotheses.modifiers import modifier_test
+from .hypotheses.nested import compare_models
+from .hypotheses.variables import variable_test
 from .local.api import local_polynomial, outrigger
 from .local.fit import LocalFit
+from .losses.convex import ConvexLoss
 from .models import function_class, gam
 from .multivariate.dip_test import dip_test
 from .multivariate.mean import mean_test
@@ -17,6 +16,7 @@ from .multivariate.results import DipResult, MeanResult, UnimodalityResult
 from .multivariate.unimodality import unimodality_test
 from .randomised.api import multisplit
 from .randomised.result import MultisplitResult
+from .scoretest.result import GofResult
 
 __version__: str
 __all__ = [

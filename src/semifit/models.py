@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from semifit import interop
-from semifit.classes.engine import Engine
-from semifit.classes.gam import GamFit
-from semifit.classes.spline_class import SplineClass
+from semifit.classes.engines.native import Engine
+from semifit.classes.gam.fit import GamFit
+from semifit.classes.splines.spline_class import SplineClass
 from semifit.errors import DataError, SemifitError
 from semifit.formula.family import as_family
 from semifit.formula.frame import ModelFrame, Source, model_frame

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from semifit import interop
-from semifit.aggregation.progress import progress_of
-from semifit.classes.gam import GamFit
-from semifit.classes.spline_class import SplineClass
+from semifit.classes.gam.fit import GamFit
+from semifit.classes.splines.spline_class import SplineClass
 from semifit.errors import SemifitError
-from semifit.gof.result import GofResult
-from semifit.gof.run import run_test
+from semifit.resampling.progress import progress_of
+from semifit.scoretest.result import GofResult
+from semifit.scoretest.run import run_test
 from semifit.summary import Grid, Summary
 
 # Fits agree within this RMS difference, as a share of their spread, and this difference in edf.

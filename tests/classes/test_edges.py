@@ -7,7 +7,7 @@ from scipy.optimize import LinearConstraint, minimize
 from scipy.special import log_expit, log_ndtr, xlogy
 
 import semifit as sf
-from semifit.splines.irls import minimise
+from semifit.solvers.irls import minimise
 
 # Each family's mean, and the range of its predictor.
 WALLED = {

@@ -7,9 +7,9 @@ from scipy import sparse, stats
 
 import semifit as sf
 from benchmarks import matrices
-from semifit.aggregation.sampling import two_halves
 from semifit.multivariate.inner_products import InnerProducts
 from semifit.multivariate.mean import _statistics
+from semifit.resampling.sampling import two_halves
 
 X = np.random.default_rng(0).normal(0.1, size=(121, 4))
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from semifit.errors import FormulaError, SemifitError, nearest
-from semifit.families.convex import ConvexLoss, Quantile, Supplied
-from semifit.families.family import Family
-from semifit.families.links import POWERS, power_name
 from semifit.formula.evaluate import Evaluator
 from semifit.formula.syntax import Node, match_arguments, parse
+from semifit.losses.convex import ConvexLoss, Quantile, Supplied
+from semifit.losses.family import Family
+from semifit.losses.links import POWERS, power_name
 
 _PROBABILITY = ("logit", "probit", "cloglog", "cauchit")
 # Each distribution's links, the default first. Any power link also does, except for the binomial.

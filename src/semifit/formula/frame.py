@@ -11,7 +11,6 @@ import pandas as pd
 
 from semifit.arrays import Bools, Floats, Ints
 from semifit.errors import DataError, FormulaError, counted, nearest, warn
-from semifit.families.family import Family
 from semifit.formula.columns import Parametric, learn_parametric
 from semifit.formula.evaluate import BUILTINS, Evaluator
 from semifit.formula.functions import parse_numbers
@@ -30,6 +29,7 @@ from semifit.formula.syntax import Node, match_arguments
 from semifit.formula.table import Table
 from semifit.formula.terms import Terms, expand
 from semifit.formula.values import Factor, Memory, Value, as_factor, as_numbers
+from semifit.losses.family import Family
 from semifit.streams import FIXED
 from semifit.summary import listed
 

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.interpolate import BSpline
 
 from semifit.arrays import Floats
+from semifit.bases.b_splines import with_straight_tails
 from semifit.formula.sizes import check_width
 from semifit.formula.values import Memory, whole_number
-from semifit.splines.b_splines import with_straight_tails
 
 _HIGHEST_DEGREE = 20
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from semifit.arrays import Floats
 from semifit.errors import DataError, counted
-from semifit.families.family import Family
 from semifit.formula.evaluate import Evaluator
 from semifit.formula.syntax import Node
 from semifit.formula.values import Factor, as_factor, as_numbers, is_categorical
+from semifit.losses.family import Family
 
 
 @dataclass(frozen=True)

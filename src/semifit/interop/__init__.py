@@ -3,12 +3,12 @@
 from importlib import import_module
 from typing import Any
 
-from semifit.classes.engine import Engine, Native
+from semifit.classes.engines.native import Engine, Native
 from semifit.errors import FormulaError, SemifitError
 from semifit.formula.frame import ModelFrame
 from semifit.interop.reproduce import reproduced
 
-_ENGINES = {"mgcv": "mgcv_engine", "pygam": "pygam_engine"}
+_ENGINES = ("mgcv", "pygam")
 _READERS = {"statsmodels": "statsmodels_fits", "pygam": "pygam_fits", "rpy2": "r_fits"}
 
 
@@ -19,7 +19,7 @@ def engine(name: str | None) -> Engine:
         raise SemifitError(
             f'The engine {name!r} is not supported. Use "native", "mgcv" or "pygam".'
         )
-    chosen: Engine = import_module(f"{__name__}.{_ENGINES[name]}").load()
+    chosen: Engine = import_module(f"semifit.classes.engines.{name}").load()
     return chosen
 
 

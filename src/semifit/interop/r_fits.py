@@ -14,12 +14,13 @@ from semifit.formula.frame import Origin, Source
 from semifit.formula.readings import check_text
 from semifit.formula.table import Table
 from semifit.formula.values import Value, from_labels
-from semifit.interop import r_session, restate, same_rows
+from semifit.interop import restate, same_rows
 from semifit.interop.feedback import check_feedback
-from semifit.interop.r_session import Held
 from semifit.interop.reproduce import Foreign
+from semifit.rbridge import session
+from semifit.rbridge.session import Held
 
-_ask = partial(r_session.call, doing="read the model")
+_ask = partial(session.call, doing="read the model")
 
 
 def read(fit: Any, data: Any) -> Foreign:
@@ -175,6 +176,6 @@ def _derive(fit: Held, labels: list[str], newdata: Any) -> dict[str, Any]:
     derived = {"(row)": np.arange(table.n)}
     if not (data := table.columns(name for name in needed if name in table.names)[0]):
         return derived
-    new = r_session.call("new_frame", fit, data, bool(labels), doing="evaluate the new rows")
+    new = session.call("new_frame", fit, data, bool(labels), doing="evaluate the new rows")
     own = dict(zip(labels, new["matrix"].T, strict=True)) if labels else {}
     return _split(new["columns"] or {}) | own | derived

@@ -8,10 +8,10 @@ import numpy as np
 
 from semifit.arrays import Floats, Ints
 from semifit.errors import SemifitError
-from semifit.families.expansion import Expansion
 from semifit.formula.frame import ModelFrame, Source, model_frame
 from semifit.formula.values import Value
-from semifit.splines.design import orthonormalise
+from semifit.losses.expansion import Expansion
+from semifit.solvers.design import orthonormalise
 from semifit.streams import FIXED, stream
 from semifit.threads import one_blas_thread
 

@@ -9,7 +9,6 @@ import pandas as pd
 
 from semifit.arrays import Floats, Ints, number_rows
 from semifit.errors import DataError, SemifitError
-from semifit.families.family import Family
 from semifit.formula.family import as_family
 from semifit.formula.frame import Errors, Origin, Source
 from semifit.formula.table import to_pandas
@@ -19,6 +18,7 @@ from semifit.interop.python_formula import model_matrix
 from semifit.interop.reproduce import Foreign
 from semifit.interop.same_rows import on_used, same
 from semifit.interop.statsmodels_data import trace
+from semifit.losses.family import Family
 
 # By exact name, since OLS is a WLS and GEE is a GLM: each model's family, where None stands for its
 # own, its results, and the offsets that it uses. statsmodels stores and ignores any others.

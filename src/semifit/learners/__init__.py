@@ -1,1 +1,1 @@
-"""Hunters on arrays: the interaction dictionary, the forest, and scikit-learn regressors."""
+"""Flexible regressions that give an `ml()` term its basis, and a model of the variance."""

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from semifit.arrays import Bools, Floats, Ints
+from semifit.bases.marginal import Marginal
 from semifit.groups import group_sums
-from semifit.splines.marginal import Marginal
 
 _ROWS, _ROOTS, _DEPTH, _MOST_BOXES = 4000, 5, 3, 8
 _LEAST_ROWS = 10

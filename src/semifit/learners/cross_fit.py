@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from semifit.arrays import Floats, Ints
+from semifit.bases.marginal import Marginal
 from semifit.learners.estimators import fit_and_predict
-from semifit.splines.marginal import Marginal
 
 _FOLDS = 5
 

@@ -12,8 +12,8 @@ from scipy.linalg import lapack, solve_triangular
 from scipy.optimize import minimize
 
 from semifit.arrays import Floats, Ints, row_blocks
+from semifit.bases.marginal import Marginal
 from semifit.groups import Whitener
-from semifit.splines.marginal import Marginal
 
 _MOST_VARIABLES = 10
 # The metric is learned from this many rows and landmarks, in this many steps.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from semifit.arrays import Floats
-from semifit.learners.features import polynomials
+from semifit.learners.covariates import polynomials
 
 _MOST_TERMS = 8
 # No row's variance is taken to be more than this many times the typical one, or less.

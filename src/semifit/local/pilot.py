@@ -6,11 +6,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from semifit.arrays import Floats
-from semifit.classes.gam import GamFit
-from semifit.classes.robust import leverages
-from semifit.families.convex import Convex
+from semifit.classes.gam.fit import GamFit
+from semifit.classes.gam.sandwich import leverages
 from semifit.local.sample import Sample
 from semifit.local.trend import MOST_LEVERAGE, Trend, trend
+from semifit.losses.convex import Convex
 
 # The pilot sees responses up to this many times their 1% to 99% range beyond it.
 _WILD = 3.0

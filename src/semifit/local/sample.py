@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from semifit.arrays import Floats, Ints
-from semifit.classes.gam import GamFit
-from semifit.classes.spline_class import SplineClass
+from semifit.classes.gam.fit import GamFit
+from semifit.classes.splines.spline_class import SplineClass
 from semifit.errors import DataError, FormulaError
 from semifit.formula.evaluate import Evaluator
 from semifit.formula.family import as_family

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from semifit.arrays import Floats, Ints
-from semifit.splines.cubic import cubic_regression
+from semifit.bases.cubic import cubic_regression
 
 FOLDS = 5
 _GRID = 300

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from semifit.arrays import Floats
-from semifit.classes.growth import OpenFit
-from semifit.classes.learning import learn
-from semifit.classes.robust import leverages
-from semifit.families.family import Family
+from semifit.classes.gam.sandwich import leverages
+from semifit.classes.learned.learning import learn
+from semifit.classes.splines.growth import OpenFit
+from semifit.losses.family import Family
 from semifit.models import function_class
-from semifit.splines.irls import Loss
+from semifit.solvers.irls import Loss
 from semifit.streams import FIXED, stream
 
 # With one covariate, more than twice this many rows are averaged into this many bins.

@@ -12,9 +12,9 @@ import numpy as np
 from diptest import dipstat
 from scipy.special import ndtr
 
-from semifit.aggregation.nulls import SMALLEST_PVALUE
 from semifit.arrays import Floats
 from semifit.multivariate import shape
+from semifit.resampling.nulls import SMALLEST_PVALUE
 
 LEAST_ROWS = 8
 _FARTHEST_SCORE = 40.0

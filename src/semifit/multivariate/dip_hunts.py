@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from semifit.aggregation.sampling import Units, two_halves
 from semifit.arrays import Floats, Ints
 from semifit.multivariate import dip
 from semifit.multivariate.hunt import hunt, sorted_part
 from semifit.multivariate.inner_products import InnerProducts, unit_scaled
+from semifit.resampling.sampling import Units, two_halves
 
 # Splits run in blocks of about this many entries, which stay in cache.
 _BLOCK_ENTRIES = 2**15

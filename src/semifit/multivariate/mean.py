@@ -7,13 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from semifit.aggregation import engine, options
-from semifit.aggregation.nulls import NORMAL
-from semifit.aggregation.procedure import Effort, observe
-from semifit.aggregation.result import shared_fields
-from semifit.aggregation.sampling import Units, two_halves
-from semifit.aggregation.subsampling import calibrate, subsampled
-from semifit.aggregation.workers import Place, workers
 from semifit.arrays import Floats, Ints, concentration
 from semifit.copies import warn_of_copies
 from semifit.errors import DataError
@@ -22,6 +15,13 @@ from semifit.groups import group_sums
 from semifit.multivariate.inner_products import InnerProducts, unit_scaled
 from semifit.multivariate.matrix import constant_columns, read_matrix
 from semifit.multivariate.results import MeanResult
+from semifit.resampling import engine, options
+from semifit.resampling.nulls import NORMAL
+from semifit.resampling.procedure import Effort, observe
+from semifit.resampling.result import shared_fields
+from semifit.resampling.sampling import Units, two_halves
+from semifit.resampling.subsampling import calibrate, subsampled
+from semifit.resampling.workers import Place, workers
 from semifit.streams import stream
 from semifit.threads import one_blas_thread
 

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from semifit.aggregation.result import SplitResult
 from semifit.arrays import Floats
 from semifit.errors import counted
+from semifit.resampling.result import SplitResult
 from semifit.summary import Summary, decision, listed
 
 if TYPE_CHECKING:

@@ -6,13 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from semifit.aggregation import options
-from semifit.aggregation.nulls import UNIFORM
-from semifit.aggregation.procedure import OBSERVED, Effort, observe
-from semifit.aggregation.result import frozen, shared_fields
-from semifit.aggregation.sampling import Units
-from semifit.aggregation.subsampling import calibrate, subsampled
-from semifit.aggregation.workers import workers
 from semifit.copies import warn_of_copies
 from semifit.errors import DataError
 from semifit.multivariate import dip
@@ -20,6 +13,13 @@ from semifit.multivariate.dip_hunts import DipHunts
 from semifit.multivariate.matrix import constant_columns, read_matrix
 from semifit.multivariate.results import UnimodalityResult, largest_first
 from semifit.multivariate.rounding import unround
+from semifit.resampling import options
+from semifit.resampling.nulls import UNIFORM
+from semifit.resampling.procedure import OBSERVED, Effort, observe
+from semifit.resampling.result import frozen, shared_fields
+from semifit.resampling.sampling import Units
+from semifit.resampling.subsampling import calibrate, subsampled
+from semifit.resampling.workers import workers
 from semifit.streams import stream
 from semifit.threads import one_blas_thread
 

@@ -3,21 +3,21 @@
 from dataclasses import replace
 from typing import Any
 
-from semifit.aggregation import options
-from semifit.aggregation.nulls import NORMAL, as_null
-from semifit.aggregation.procedure import Effort, observe
-from semifit.aggregation.result import shared_fields
-from semifit.aggregation.sampling import Units
-from semifit.aggregation.subsampling import calibrate, subsampled
-from semifit.aggregation.workers import workers
 from semifit.errors import DataError, SemifitError
 from semifit.formula.table import Table
-from semifit.gof.plan import Call, make_plan
-from semifit.gof.result import GofResult
-from semifit.gof.run import run_test
 from semifit.models import read_model
 from semifit.randomised.result import MultisplitResult
 from semifit.randomised.statistic import Statistic, count_rows
+from semifit.resampling import options
+from semifit.resampling.nulls import NORMAL, as_null
+from semifit.resampling.procedure import Effort, observe
+from semifit.resampling.result import shared_fields
+from semifit.resampling.sampling import Units
+from semifit.resampling.subsampling import calibrate, subsampled
+from semifit.resampling.workers import workers
+from semifit.scoretest.plan import Call, make_plan
+from semifit.scoretest.result import GofResult
+from semifit.scoretest.run import run_test
 from semifit.streams import stream
 
 _LEAST_UNITS = 20

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from semifit.aggregation.result import SplitResult
+from semifit.resampling.result import SplitResult
 from semifit.summary import Summary
 
 if TYPE_CHECKING:

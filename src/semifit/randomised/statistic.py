@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from semifit.aggregation.nulls import Null
-from semifit.aggregation.sampling import Units
 from semifit.arrays import Floats, Ints
 from semifit.errors import DataError, SemifitError
+from semifit.resampling.nulls import Null
+from semifit.resampling.sampling import Units
 from semifit.threads import stop_if_abandoned
 
 # With more than this share of NaN, the rest no longer stand for all splits.

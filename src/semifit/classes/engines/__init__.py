@@ -1,0 +1,1 @@
+"""What fits a spline class: semifit's own solvers, mgcv or pygam."""

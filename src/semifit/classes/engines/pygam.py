@@ -1,0 +1,144 @@
+"""`engine="pygam"`: pygam's P-splines, under one smoothing parameter that its GCV chooses."""
+
+import contextlib
+import io
+import sys
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from semifit.arrays import Floats, Ints
+from semifit.classes.engines.adopted import ForeignCurve, adopt, delegated, plain_columns
+from semifit.classes.engines.native import Estimate
+from semifit.classes.splines.space import Space
+from semifit.classes.splines.terms import Term
+from semifit.errors import DataError, FormulaError, SemifitError
+from semifit.solvers.irls import Loss
+from semifit.threads import Shared
+
+_GRID = np.logspace(-3, 7, 11)
+_SEARCHES, _ITERATIONS = 4, 50
+
+
+@dataclass(frozen=True)
+class Pygam:
+    name: str
+
+    def fit(self, space: Space, loss: Loss, rows: Ints, method: str) -> Estimate:
+        """Every family is fitted by repeated weighted projections. pygam has no REML."""
+        import pygam
+
+        if loss.family.estimated:
+            raise SemifitError(f"pygam cannot estimate the shape of the family ({loss.family}).")
+        plain = plain_columns(space, rows[loss.weights > 0])
+        curves = [curve for curve in space.curves if delegated(curve.term)]
+        columns, terms = list(plain.T), [pygam.l(j, penalties=None) for j in range(plain.shape[1])]
+        for curve in curves:
+            term = curve.term
+            by = term.by[:, curve.level] / term.units[curve.level]
+            _check(term, by, plain)
+            terms.append(_term(term, len(columns), by=len(columns) + term.x.shape[1]))
+            columns += [*term.x.T, by]
+        model = pygam.LinearGAM(pygam.terms.TermList(*terms), fit_intercept=False)
+        x = np.column_stack(columns)
+        predictor, unit, size = _iterate(model, x, loss, rows, searches=_SEARCHES * bool(curves))
+        foreign = []
+        for j, curve in enumerate(curves, start=plain.shape[1]):
+            basis = _term(curve.term, 0, by=None).compile(curve.term.x)
+            penalty = size * model.terms[j].build_penalties().toarray()
+            coefficients = unit * model.coef_[model.terms.get_coef_indices(j)]
+            foreign.append(ForeignCurve(_Columns(basis), penalty, penalty, coefficients))
+        return Estimate(*adopt(space, loss, rows, foreign, predictor), loss.family)
+
+
+def load() -> Pygam:
+    # On 3.15, pip falls back on releases that are too old to state which Pythons they support.
+    with contextlib.suppress(ImportError):
+        if tuple(map(int, version("pygam").split(".")[:2])) >= (0, 12):
+            return Pygam(f"pygam {import_module('pygam').__version__}")
+    command = "`pip install 'semifit[pygam]'`"
+    if sys.version_info >= (3, 15):
+        raise SemifitError(
+            f"pygam needs Python 3.14, and this is {sys.version.split()[0]}. Run {command} under "
+            "Python 3.14, or use the native engine."
+        )
+    raise SemifitError(f"This needs pygam 0.12 or later. Run {command}.")
+
+
+def _check(term: Term, by: Floats, plain: Floats) -> None:
+    smooth = term.smooth
+    lacks = [
+        "`ti`" * (smooth.function == "ti"),
+        *("`m`" * bool(margin.order) for margin in smooth.margins),
+        *("`fx`" * margin.fixed for margin in smooth.margins),
+        *("`knots`" * (margin.knots is not None) for margin in smooth.margins),
+        *(f'bs = "{m.basis}"' * (m.basis in ("cc", "re")) for m in smooth.margins),
+        "`k` for `s` in several variables"
+        * (len(smooth.margins) < term.x.shape[1] and bool(smooth.margins[0].k)),
+    ]
+    if lack := next(filter(None, lacks), None):
+        raise FormulaError(f'`{smooth.label}`: engine="pygam" does not support {lack}.')
+    if smooth.centred and not np.allclose(plain @ np.linalg.lstsq(plain, by)[0], by, atol=1e-6):
+        raise FormulaError(
+            f"`{smooth.label}`: pygam's smooths are not centred, so the model needs "
+            f"{f'the term `{smooth.by.node.text}`' if smooth.by else 'an intercept'}."
+        )
+
+
+def _term(term: Term, first: int, by: int | None) -> Any:
+    """A term on the columns from `first`, with knots over all of the class's rows."""
+    import pygam
+
+    sizes = term.sizes if len(term.sizes) == term.x.shape[1] else [5] * term.x.shape[1]
+    splines = [
+        pygam.s(first + j, max(k, 3), min(max(k - 1, 2), 3), edge_knots=[x.min(), x.max()])
+        for j, (k, x) in enumerate(zip(sizes, term.x.T, strict=True))
+    ]
+    result = pygam.te(*splines) if len(splines) > 1 else splines[0]
+    result.by = by
+    return result
+
+
+@Shared
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """pygam reports on standard output, and warns of its own arithmetic on zero weights."""
+    with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
+        yield
+
+
+def _iterate(
+    model: Any, x: Floats, loss: Loss, rows: Ints, searches: int
+) -> tuple[Floats, float, float]:
+    """The predictor on all rows, and the units of the last projection's target and weights."""
+    local = loss.at(loss.family.start(loss.y, loss.weights))
+    for iteration in range(_ITERATIONS):
+        target, weights = local.predictor - loss.offset + local.residual, local.curvature
+        unit, size, used = float(target.std()) or 1.0, float(weights.mean()), weights > 0
+        data = {"X": x[rows[used]], "y": target[used] / unit, "weights": weights[used] / size}
+        with _quietly():
+            if iteration < searches:
+                model.gridsearch(**data, lam=_GRID, progress=False)
+            else:
+                model.fit(**data)
+            predictor = unit * model.terms.build_columns(x) @ model.coef_
+        previous, local = local.predictor, loss.at(predictor[rows] + loss.offset)
+        if not np.isfinite(local.deviance):
+            raise DataError(f"pygam's fit left the range of the family ({loss.family}).")
+        change = weights @ (local.predictor - previous) ** 2
+        if loss.family.least_squares or change < 1e-8 * local.pearson / len(rows):
+            break
+    return predictor, unit, size
+
+
+@dataclass(frozen=True)
+class _Columns:
+    term: Any
+
+    def __call__(self, x: Floats, coefficients: Floats) -> Floats:
+        return np.asarray(self.term.build_columns(x) @ coefficients)

@@ -1,0 +1,1 @@
+"""The fit that `gam` returns, with its inference, summary and plot."""

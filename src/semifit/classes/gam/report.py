@@ -1,0 +1,82 @@
+"""The summary of a fitted model."""
+
+import numpy as np
+
+from semifit.classes.gam.inference import Inference
+from semifit.classes.learned.learning import learner_name
+from semifit.errors import counted
+from semifit.losses.convex import Convex, Quantile
+from semifit.solvers.design import Design
+from semifit.solvers.irls import minimise
+from semifit.summary import Grid, Summary, listed
+
+
+def summarise(fit: Inference, alpha: float) -> Summary:
+    grids = (grid for grid in (_coefficients(fit, alpha), _smooths(fit)) if grid.rows)
+    kind = "Additive" if isinstance(fit.family, Convex) else "Generalised additive"
+    kind = "Semiparametric" if fit.space.frame.learned else kind
+    return Summary(f"{kind} model", (_described(fit), _quality(fit), *grids))
+
+
+def _null_deviance(fit: Inference) -> float:
+    """That of a constant, with the offset."""
+    constant = Design(np.ones((fit.nobs, 1)), np.empty((0, 0)))
+    level = minimise(constant, fit.loss, 1e-4).coefficients
+    return fit.loss.at(level + fit.loss.offset).deviance
+
+
+def _described(fit: Inference) -> tuple[tuple[str, str], ...]:
+    frame, aliased = fit.space.frame, fit.params.index[fit.params.isna()].tolist()
+    held = fit.loss.at(fit.predict(link=True)).n_at_walls
+    errors = frame.source.origin and frame.source.origin.errors
+    rows = {
+        "Model": frame.title,
+        "Family": str(fit.family),
+        "Rows": frame.usage if fit.nobs == frame.n else f"{fit.nobs:,} of {frame.n:,}",
+        "Event": frame.response.event and f"{frame.response.name} is {frame.response.event}",
+        "Learner": frame.learned and learner_name(frame),
+        "Errors": (frame.learned and "coefficients are debiased, with robust standard errors")
+        or (errors and f"{'clustered' if errors.clustered else 'robust'} ({errors.kind})"),
+        "Boundary": held
+        and f"the mean of {counted(held, 'row')} is at the edge of its range, which the "
+        "standard errors take as known",
+        "Engine": fit.engine.name.removeprefix("native"),
+        "Aliased": aliased and f"{listed(aliased)}: spanned by other columns, so left out",
+    }
+    return tuple((label, text) for label, text in rows.items() if text)
+
+
+def _quality(fit: Inference) -> tuple[tuple[str, str], ...]:
+    if isinstance(fit.family, Convex):
+        loss = [("Check loss", f"{fit.deviance / 2:.7g}")] * isinstance(fit.family, Quantile)
+        return (*loss, ("Total edf", f"{fit.edf:.2f}"))
+    explained = 1 - fit.deviance / _null_deviance(fit)
+    rows = [
+        ("Deviance", f"{fit.deviance:.7g}; {explained:.1%} explained"),
+        ("Scale", f"{fit.scale:.5g}"),
+        ("Total edf", f"{fit.edf:.2f}"),
+    ]
+    if fit.space.design.n_smoothing:
+        name = "UBRE" if fit.method == "GCV" and fit.family.known_scale else fit.method
+        rows.append((name, f"{fit.criterion:.7g}"))
+    return tuple(rows)
+
+
+def _coefficients(fit: Inference, alpha: float) -> Grid:
+    z, interval = "z" if np.isinf(fit._df) else "t", fit.conf_int(alpha=alpha)
+    columns = {
+        "coef": fit.params.map("{:.5g}".format),
+        "std err": fit.bse.map("{:.4g}".format),
+        z: (fit.params / fit.bse).map("{:.2f}".format),
+        f"P>|{z}|": fit.pvalues.map(lambda p: "<1e-16" if p < 1e-16 else f"{p:.2g}"),
+        f"[{alpha / 2:g}": interval.lower.map("{:.4g}".format),
+        f"{1 - alpha / 2:g}]": interval.upper.map("{:.4g}".format),
+    }
+    rows = zip(fit.params.index, *columns.values(), strict=True)
+    return Grid(("", *columns), tuple(row for row in rows if row[1] != "nan"))
+
+
+def _smooths(fit: Inference) -> Grid:
+    curves = zip(fit.space.curves, fit.smooth_edf, strict=True)
+    rows = ((c.name, f"{edf:.2f}", str(c.term.width)) for c, edf in curves)
+    return Grid(("", "edf", "at most"), tuple(rows))

@@ -1,0 +1,109 @@
+"""Regressions of other variables on an `ml()` term's arguments, which debias its fit.
+
+A flexible fit of g(z) misses a little. That miss biases whatever else depends on z, unless the
+term also holds E(x | z), which leaves only the product of two misses.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from semifit.arrays import Floats
+from semifit.bases.basis import SumBasis
+from semifit.bases.marginal import Marginal
+from semifit.classes.learned.learning import contribution, extended, learn
+from semifit.classes.splines.growth import OpenFit
+from semifit.classes.splines.space import Space, build_space
+from semifit.classes.splines.terms import LearnedTerm, Term
+from semifit.formula.columns import Parametric
+from semifit.formula.frame import ModelFrame
+from semifit.losses.family import Family
+from semifit.solvers.irls import Loss
+
+# A two-valued variable is regressed on the logit scale if each value has this many rows.
+_LEAST_PER_VALUE = 10
+# With less than this share of its variance left, a variable counts as a function of z.
+_DETERMINED = {"gaussian": 0.002, "binomial": 0.08}
+
+
+@dataclass(frozen=True)
+class Regression:
+    """E(x | z) under some weights, with x scaled to run from 0 to 1."""
+
+    fit: OpenFit
+
+    @classmethod
+    def of(cls, x: Floats, weights: Floats, term: Term, frame: ModelFrame) -> Regression:
+        x = (x - x.min()) / (np.ptp(x) or 1.0)
+        counts = np.count_nonzero(x == 0), np.count_nonzero(x == 1)
+        family, scale = Family("gaussian", "identity"), None
+        if sum(counts) == len(x) and min(counts) >= _LEAST_PER_VALUE:
+            family, scale = Family("binomial", "logit"), float(weights @ weights / weights.sum())
+        alone = LearnedTerm.linear(replace(term.smooth, by=None), term.x, np.ones((len(x), 1)))
+        space = build_space(replace(frame, parametric=Parametric(())), [alone])
+        return cls(learn(space, Loss(family, x, weights, np.zeros(len(x)), scale, frame.groups)))
+
+    @property
+    def expected(self) -> Floats:
+        return self.fit.local.mean
+
+    @property
+    def determined(self) -> bool:
+        """Whether z leaves next to nothing of x."""
+        x, weights = self.fit.loss.y, self.fit.loss.weights
+        whole = weights @ (x - np.average(x, weights=weights)) ** 2
+        left = weights @ (x - self.expected) ** 2
+        return bool(left <= _DETERMINED[self.fit.loss.family.name] * whole)
+
+    def part(self) -> tuple[Marginal, Floats]:
+        """E(x | z) as one unpenalised column."""
+        (term,) = self.fit.space.terms
+        assert isinstance(term, LearnedTerm)
+        mean = _Mean(term.basis, contribution(self.fit, term), self.fit.loss.family)
+        return Marginal(mean, np.ones((1, 1)), np.zeros(1), 1, False), self.expected[:, None]
+
+
+@dataclass(frozen=True)
+class _Mean:
+    basis: SumBasis
+    coefficients: Floats
+    family: Family
+
+    def __call__(self, z: Floats, unit: Floats) -> Floats:
+        columns = self.basis.on_encoded(z) - self.basis.centre
+        return self.family.mean(columns @ self.coefficients)[:, None] @ unit
+
+
+def widest(space: Space) -> int | None:
+    """The place of the `ml()` term with the most arguments and no multiplier."""
+    places = [j for j, t in enumerate(space.terms) if t.smooth.learned and not t.smooth.by]
+    return max(places, key=lambda j: space.terms[j].x.shape[1], default=None)
+
+
+def with_debiased_coefficients(fit: OpenFit) -> tuple[OpenFit, frozenset[str]]:
+    """The fit whose `ml()` terms also hold each parametric column's mean given their arguments.
+
+    With it come the columns that some term determines, whose coefficients mean nothing.
+    """
+    frame, weights, undetermined = fit.space.frame, fit.local.curvature, set()
+    columns = dict(
+        zip(frame.parametric.names, frame.parametric.matrix(frame.evaluator).T, strict=True)
+    )
+    for place, term in enumerate(fit.space.terms):
+        if term.smooth.learned and not term.smooth.by:
+            regressions = {
+                name: Regression.of(column, weights, term, frame)
+                for name, column in columns.items()
+                if np.ptp(column[weights > 0]) > 0
+            }
+            undetermined |= {name for name, each in regressions.items() if each.determined}
+            fit = debiased(fit, place, list(regressions.values()))
+    return fit, frozenset(undetermined)
+
+
+def debiased(fit: OpenFit, place: int, regressions: list[Regression]) -> OpenFit:
+    """The fit with each regression as a column of the term at `place`."""
+    parts = [
+        each.part() for each in regressions if np.ptp(each.expected) > 1e-6 and not each.determined
+    ]
+    return extended(fit, place, parts) if parts else fit

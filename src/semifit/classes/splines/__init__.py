@@ -1,0 +1,1 @@
+"""The class of a formula with parametric terms and smooths."""

@@ -1,0 +1,87 @@
+"""A function from a spline class."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from semifit.arrays import Floats, Ints, row_blocks
+from semifit.classes.splines.space import Space
+from semifit.errors import warn
+from semifit.solvers.quadratic import Solution
+from semifit.summary import listed
+
+_LEAST_BLOCK = 16_384
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """The projection of a target onto a class. No link or offset is applied."""
+
+    space: Space = field(repr=False)
+    solution: Solution = field(repr=False)
+    rows: Ints = field(repr=False)
+
+    @property
+    def nobs(self) -> int:
+        """The number of rows fitted."""
+        return len(self.rows)
+
+    @property
+    def edf(self) -> float:
+        """The total effective degrees of freedom."""
+        return float(self.solution.edf.sum())
+
+    @property
+    def params(self) -> pd.Series:
+        """The parametric terms' coefficients, under R's names. Aliased columns get NaN."""
+        return self._by_name(self._parametric @ self.solution.coefficients)
+
+    @property
+    def fittedvalues(self) -> Floats:
+        """The values on the rows that were fitted, in their order."""
+        return (self.space.design.matrix @ self.solution.coefficients)[self.rows]
+
+    def predict(self, newdata: Any) -> Floats:
+        """The values on a frame's rows, with NaN where a covariate is missing.
+
+        They are also NaN, with a warning, where the rows that were fitted do not determine them.
+        """
+        return self._on(newdata, with_offset=False)[0]
+
+    def _on(
+        self, newdata: Any, with_offset: bool, errors: Callable[[Floats], Floats] | None = None
+    ) -> tuple[Floats, Floats]:
+        """The values on new rows, and their `errors`, which is a function of the design's rows."""
+        space, coefficients = self.space, self.solution.coefficients
+        evaluator, offset, complete = space.frame.on(newdata, with_offset)
+        (values, spreads), places = np.full((2, len(complete)), np.nan), np.flatnonzero(complete)
+        undetermined, causes = 0, np.zeros(len(space.aliased), bool)
+        for rows in row_blocks(evaluator.n, len(coefficients), _LEAST_BLOCK):
+            matrix, broken = space.on(evaluator.on(rows))
+            lost = broken.any(axis=1)
+            values[places[rows]] = np.where(lost, np.nan, matrix @ coefficients + offset[rows])
+            spreads[places[rows]] = errors(matrix) if errors else np.nan
+            undetermined, causes = undetermined + int(lost.sum()), causes | broken.any(axis=0)
+        if undetermined:
+            names = [
+                f"`{name}`" for name, cause in zip(space.aliased, causes, strict=True) if cause
+            ]
+            warn(
+                f"No estimate at {undetermined:,} of the {len(complete):,} rows: they depend on "
+                f"{listed(names)}, which the fitted rows do not determine, as when a level or a "
+                "cell has no rows. They are NaN."
+            )
+        return values, spreads
+
+    @property
+    def _parametric(self) -> Floats:
+        return self.space.loadings(slice(len(self.space.frame.parametric.names)))
+
+    def _by_name(self, values: Floats) -> pd.Series:
+        names = self.space.frame.parametric.names
+        return pd.Series(
+            np.where(np.isin(range(len(names)), self.space.kept), values, np.nan), names
+        )

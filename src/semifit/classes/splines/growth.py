@@ -1,0 +1,162 @@
+"""Bases that grow until they no longer limit the fit.
+
+In a test, a smooth without `k` stands for any smooth function. A basis that is too small leaves a
+curve in the residuals, which the hunt finds, and a true model is rejected.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from semifit.arrays import Floats
+from semifit.classes.splines.patterns import leaves_pattern
+from semifit.classes.splines.space import Space, build_space
+from semifit.classes.splines.terms import Term, build_term, build_terms, written_size
+from semifit.formula.frame import ModelFrame
+from semifit.formula.sizes import most_columns
+from semifit.formula.smooths import Margin, Smooth
+from semifit.losses.expansion import Expansion
+from semifit.solvers.irls import Loss, minimise
+from semifit.solvers.quadratic import Solution
+
+_LARGEST_K, _LARGEST_TENSOR = 400, 600
+# A basis this large that goes mostly unused shows that the pattern left is not a curve.
+_AMPLE_K = 80
+_ROWS_PER_KNOT = 4
+# The share of its columns that a curve may use before the basis counts as limiting it.
+_CROWDED = 0.7
+_TOLERANCE = 0.02
+
+
+@dataclass(frozen=True)
+class OpenFit:
+    """A fit over the grown class, with the loss expanded there."""
+
+    space: Space
+    solution: Solution
+    loss: Loss
+    local: Expansion
+
+    @classmethod
+    def at(cls, space: Space, solution: Solution, loss: Loss) -> OpenFit:
+        predictor = space.design.matrix @ solution.coefficients + loss.offset
+        return cls(space, solution, loss, loss.at(predictor))
+
+    @property
+    def noise(self) -> float:
+        """The typical standard deviation of a working residual."""
+        return float(np.sqrt(self.local.pearson / self.local.curvature.sum()))
+
+    def varies(self, predictor: Floats) -> bool:
+        """Whether values on the link scale differ by more than rounding."""
+        return bool(predictor.std() > 1e-6 * self.noise + 1e-13 * np.abs(predictor).max())
+
+
+def starting_space(frame: ModelFrame) -> Space:
+    line = int(np.clip(2.2 * frame.n**0.25, 6, 20))
+    smooths, sizes = [_opened(smooth) for smooth in frame.smooths], []
+    for smooth in smooths:
+        k = {1: line, 2: int(np.clip(0.6 * line, 5, 8)), 3: 4}.get(len(smooth.margins), 3)
+        sizes.append([k if each.open else written_size(each, smooth) for each in smooth.margins])
+    return build_space(frame, build_terms(frame, smooths, sizes))
+
+
+def _opened(smooth: Smooth) -> Smooth:
+    """Margins without `k` become cubic splines, each in one variable, that are free to grow.
+
+    Random effects become fixed ones, since the hunt would find what shrinkage leaves of them.
+    """
+    margins = []
+    for margin in smooth.margins:
+        if not margin.open:
+            margins.append(replace(margin, fixed=margin.fixed or margin.basis == "re"))
+        elif margin.basis == "cc":
+            period = None if margin.knots is None else np.sort(margin.knots, axis=0)[[0, -1]]
+            margins.append(Margin(margin.variables, "cc", knots=period))
+        else:
+            margins += [Margin((variable,), "open") for variable in margin.variables]
+    function = "te" if len(margins) > len(smooth.margins) else smooth.function
+    return replace(smooth, margins=tuple(margins), function=function)
+
+
+def refit(
+    space: Space, loss: Loss, log_smoothing: Floats | None = None, predictor: Floats | None = None
+) -> OpenFit:
+    """Fit with the bases as they are, from any starting values."""
+    solution = minimise(space.design, loss, _TOLERANCE, log_smoothing, predictor)
+    return OpenFit.at(space, solution, loss)
+
+
+def fit_and_grow(space: Space, loss: Loss, start: OpenFit | None = None) -> OpenFit:
+    """Fit, enlarge each basis that limits its curve, and repeat. Outgrown spaces are released."""
+    log_smoothing = start.solution.log_smoothing if start else None
+    predictor = start.local.predictor if start else None
+    while True:
+        fit = refit(space, loss, log_smoothing, predictor)
+        if not space.design.n_smoothing:
+            return fit
+        room, terms, starts = _room(fit), list(space.terms), []
+        for j, term in enumerate(space.terms):
+            sizes = _next_sizes(term, fit, room)
+            if sizes != term.sizes:
+                terms[j] = build_term(space.frame, term.smooth, sizes)
+                room -= (math.prod(sizes) - math.prod(term.sizes)) * term.by.shape[1]
+            for curve in (curve for curve in space.curves if curve.term is term):
+                fresh = np.full(len(terms[j].basis.penalties), np.nan)
+                starts.append(
+                    fit.solution.log_smoothing[curve.smoothing] if terms[j] is term else fresh
+                )
+        if all(new.sizes == old.sizes for new, old in zip(terms, space.terms, strict=True)):
+            return fit
+        space.release()
+        space = build_space(space.frame, terms)
+        log_smoothing, predictor = np.concatenate(starts), fit.local.predictor
+
+
+def _room(fit: OpenFit) -> float:
+    """How many columns may be added. Repeated rows count once, so they are not interpolated."""
+    space = fit.space
+    distinct = len(np.unique(fit.local.residual.astype(np.float32)))
+    spare = most_columns(space.frame.n) - space.design.matrix.shape[1] - len(space.names)
+    return min(float(spare), 0.6 * distinct - float(fit.solution.edf.sum()))
+
+
+def _next_sizes(term: Term, fit: OpenFit, room: float) -> tuple[int, ...]:
+    """A lone margin doubles. Those of a tensor product grow by half."""
+    sizes, tensor = list(term.sizes), len(term.sizes) > 1
+    rows = np.count_nonzero(term.by, axis=0).max()
+    largest = min(_LARGEST_TENSOR, rows // 2) if tensor else min(_LARGEST_K, rows // _ROWS_PER_KNOT)
+    largest = min(largest, int(math.prod(sizes) + room / term.by.shape[1]))
+    for j in sorted(range(len(sizes)), key=sizes.__getitem__):
+        if term.smooth.margins[j].open:
+            most = min(largest * sizes[j] // math.prod(sizes), len(np.unique(term.x[:, j])))
+            k = min(most, (3 * sizes[j] + 1) // 2 if tensor else 2 * sizes[j])
+            if k > sizes[j] and _limits_fit(term, j, fit):
+                sizes[j] = k
+    return tuple(sizes)
+
+
+def _limits_fit(term: Term, margin: int, fit: OpenFit) -> bool:
+    """Whether a curve uses most of a margin's columns, or leaves a pattern that they cannot see."""
+    basis, space = term.basis, fit.space
+    edf = fit.solution.edf[space.design.n_free :]
+    # grid[curve, column of this margin, column of the other margins]
+    grid = np.zeros((term.by.shape[1], *(len(each.penalty) for each in basis.marginals)))
+    own = [edf[curve.penalised] for curve in space.curves if curve.term is term]
+    grid.reshape(len(grid), -1)[:, basis.order[basis.n_free :]] = own
+    curved = np.moveaxis(grid, margin + 1, 1)[:, basis.marginals[margin].penalty > 0]
+    used = curved.sum(axis=1).reshape(len(grid), -1).max(axis=1)
+    if used.max() > _CROWDED * curved.shape[1]:
+        return True
+    k = term.sizes[margin]
+    if math.prod(term.sizes) >= _AMPLE_K and used.max() < k / 4:
+        return False
+    spare = space.frame.n - float(fit.solution.edf.sum())
+    x, others = term.x[:, margin], np.delete(term.x, margin, axis=1)
+    views = [(others[:, :0], used)] * (term.smooth.function != "ti" or not others.size)
+    views += [(others, np.sum(own, axis=1))] * bool(others.size)
+    return any(
+        leaves_pattern(fit.local, spare, x, k, across, term.by, spent, space.frame.groups)
+        for across, spent in views
+    )

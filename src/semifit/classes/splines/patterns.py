@@ -1,0 +1,64 @@
+"""A search of binned residuals for a curve that a basis is too coarse to follow."""
+
+import numpy as np
+from scipy.special import chdtrc
+
+from semifit.arrays import Floats, Ints
+from semifit.losses.expansion import Expansion
+
+# Residuals are searched in these numbers of bins for each knot.
+_RESOLUTIONS = (2, 4, 16, 64)
+_LEVEL = 0.002
+
+
+def leaves_pattern(
+    local: Expansion,
+    spare: float,
+    x: Floats,
+    k: int,
+    others: Floats,
+    multipliers: Floats,
+    used: Floats,
+    groups: Ints | None,
+) -> bool:
+    """Whether residuals vary with `x` on a scale finer than `k` knots, in coarse cells of `others`.
+
+    Each curve has a column of `multipliers`, and `used` that many degrees of freedom. `spare` is
+    the fit's residual degrees of freedom.
+    """
+    variance = local.curvature * local.pearson / spare
+    cells, coarse = np.zeros(len(x), np.intp), 4 if others.shape[1] == 1 else 2
+    for column in others.T:
+        cells = cells * coarse + _bins(column, coarse)
+    finest = _bins(x, k * _RESOLUTIONS[-1])
+    binnings = [finest // (_RESOLUTIONS[-1] // r) * (cells.max() + 1) + cells for r in _RESOLUTIONS]
+    for by, spent in zip(multipliers.T, used, strict=True):
+        *scales, (total, count) = (
+            _binned(by * local.score, by**2 * variance, bins, groups) for bins in binnings
+        )
+        # An excess that is the same at the finest scale, as from repeated rows, is not a curve.
+        finer = count - scales[-1][1]
+        floor = max((total - scales[-1][0]) / finer, 1) if finer > count / 2 else 1
+        if any(chdtrc(max(m - spent - 2, 1), value / floor) < _LEVEL for value, m in scales):
+            return True
+    return False
+
+
+def _bins(x: Floats, count: int) -> Ints:
+    """Bins that hold equal numbers of distinct values."""
+    position = np.unique(x, return_inverse=True)[1]
+    return np.asarray(position * count // (position.max() + 1))
+
+
+def _binned(score: Floats, variance: Floats, bins: Ints, groups: Ints | None) -> tuple[float, int]:
+    """A chi-squared statistic for the score having mean zero in every bin, and the bins' number."""
+    if groups is None:
+        observed = np.bincount(bins, score**2)
+    else:
+        size = groups.max() + 1
+        cells, cell = np.unique(bins * size + groups, return_inverse=True)
+        observed = np.bincount(cells // size, np.bincount(cell, score) ** 2)
+    # The model's variance guards bins with no events, and the observed one bins with outliers.
+    spread = np.maximum(np.bincount(bins, variance), observed)
+    filled = spread > 0
+    return float(np.sum(np.bincount(bins, score)[filled] ** 2 / spread[filled])), int(filled.sum())

@@ -1,1 +1,0 @@
-"""Losses: links, variance functions, deviances and their derivatives."""

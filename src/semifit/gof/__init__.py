@@ -1,1 +1,0 @@
-"""The debiased score test of goodness of fit."""

@@ -1,0 +1,183 @@
+"""A hunt over many small cells: every level of a large factor, and narrow bins of a number.
+
+The dictionary and the forest see a covariate through a few dozen functions, and miss the rest.
+"""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from semifit.arrays import Floats, Ints, number_rows, root_mean_square
+from semifit.hunters.catalogue import DEGREES
+from semifit.hunters.cell_scores import scan
+from semifit.hunters.task import Strata, Task
+from semifit.learners.covariates import polynomials
+from semifit.streams import stream
+
+# A number's finest bins hold this many rows or more. Each coarser grid merges 2^3 of them, until
+# the dictionary resolves as much.
+_ROWS_PER_BIN, _MOST_BINS, _MERGE_BITS, _FEWEST_BINS = 3, 2048, 3, 24
+# Each level of a factor may have its own polynomial of this degree in any other column.
+_DEGREE = 3
+# A curve for one level of a factor is sought in this many bins, if the levels are at least as many.
+_BINS_PER_LEVEL = 8
+# Prior odds, on the scale on which the dictionary's shapes sum to one.
+_LEVELS, _CROSSED, _BINS = 0.3, 0.1, 0.01
+
+
+class _Block(NamedTuple):
+    """The functions `multiplier` times any function of the cell `codes >> shift`."""
+
+    owners: tuple[int, ...]
+    codes: Ints
+    shift: int
+    multiplier: Floats | None
+    prior: float
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Each row of `blocks` has a row of `codes`, its shift, its count and a row of `multipliers`.
+
+    A block's function is centred within its `strata`, if it has any.
+    """
+
+    codes: Ints
+    multipliers: Floats
+    blocks: Ints
+    log_prior: Floats
+    owners: tuple[tuple[int, ...], ...]
+    strata: Mapping[int, Strata]
+    scale: Floats
+    units: Ints
+
+    @classmethod
+    def prepare(cls, task: Task) -> Cells | None:
+        """None if the dictionary resolves every covariate, or the null class holds the rest."""
+        blocks = [*_factor_blocks(task), *_bin_blocks(task), *_level_bin_blocks(task)]
+        if not blocks:
+            return None
+        ones = np.ones(len(task.scale), np.float32)
+        codes, partition = _stacked([block.codes for block in blocks], np.uint32)
+        functions = [ones if block.multiplier is None else block.multiplier for block in blocks]
+        multipliers, function = _stacked(functions, np.float32)
+        shifts = np.array([block.shift for block in blocks])
+        counts = (codes.max(axis=1)[partition] >> shifts) + 1
+        given = task.conditions.strata if task.conditions else {}
+        return cls(
+            codes,
+            multipliers,
+            np.column_stack([partition, shifts, counts, function]),
+            np.log([block.prior for block in blocks]),
+            tuple(tuple(sorted(block.owners)) for block in blocks),
+            {b: given[own] for b, block in enumerate(blocks) if (own := block.owners[0]) in given},
+            task.scale,
+            task.units,
+        )
+
+    def on(self, rows: Ints) -> Cells:
+        return replace(
+            self,
+            codes=self.codes.take(rows, axis=1),
+            multipliers=self.multipliers.take(rows, axis=1),
+            strata={b: strata.on(rows) for b, strata in self.strata.items()},
+            scale=self.scale[rows],
+            units=self.units[rows],
+        )
+
+    def __call__(self, residuals: Floats, rows: Ints) -> tuple[Floats, Floats]:
+        """The likeliest block's fit on all rows, and the log odds of a misfit there."""
+        return self._hunt(residuals, rows)[1:]
+
+    def likeliest(self, residuals: Floats) -> tuple[tuple[int, ...], Floats, float]:
+        """For one vector on all rows: the owners too."""
+        best, functions, log_odds = self._hunt(residuals[None], np.arange(len(residuals)))
+        return self.owners[best[0]], functions[0], float(log_odds[0])
+
+    def _hunt(self, residuals: Floats, rows: Ints) -> tuple[Ints, Floats, Floats]:
+        order = np.argsort(self.units[rows], kind="stable")
+        by_row = np.ascontiguousarray(residuals.T[order], np.float32)
+        data = (self.codes, self.multipliers, self.scale, self.units, rows[order])
+        functions = np.empty((len(residuals), len(self.scale)), np.float32)
+        best, log_odds = scan(data, self.blocks, self.log_prior, by_row, functions)
+        for block in self.strata.keys() & set(best.tolist()):
+            functions[best == block] = self.strata[block].centred(functions[best == block])
+        functions *= self.multipliers[self.blocks[best, 3]]
+        return best, functions, log_odds
+
+
+def _stacked(arrays: list[Any], dtype: type) -> tuple[Any, Ints]:
+    """Each array once, and the row that each entry of the list has there."""
+    distinct = {id(array): array for array in arrays}
+    position = {key: row for row, key in enumerate(distinct)}
+    return np.array(list(distinct.values()), dtype), np.array([position[id(a)] for a in arrays])
+
+
+def _factor_blocks(task: Task) -> Iterator[_Block]:
+    """Each level's own constant, its curve in each other column, and cells of two factors."""
+    factors, owner = task.covariates.factors, task.covariates.owner.tolist()
+    if not factors:
+        return
+    curves = polynomials(task.covariates.ranks, task.scale**2 + 0.01, _DEGREE)
+    for column, centring in task.conditions.centrings.items() if task.conditions else ():
+        curves[column] = centring(curves[column])
+    functions = [
+        (own, curve, 0.4**degree / owner.count(own))
+        for own, column in zip(owner, curves, strict=True)
+        for degree, curve in enumerate(column)
+        if own not in factors and curve.any()
+    ]
+    total = len(factors) * sum(share for _, _, share in functions)
+    blocks = []
+    for own, codes in factors.items():
+        blocks.append(_Block((own,), codes, 0, None, _LEVELS / len(factors)))
+        blocks += [_Block((own, o), codes, 0, f, _CROSSED * s / total) for o, f, s in functions]
+    outside = task.conditions.strata if task.conditions else {}
+    for pair in itertools.combinations(sorted(factors, key=lambda own: own not in outside), 2):
+        cells = number_rows([factors[own] for own in pair], len(task.scale))
+        blocks.append(_Block(pair, cells, 0, None, _CROSSED / len(factors)))
+    rng = stream(task.seed, "cell effects")
+    for block in blocks:
+        if task.worth_finding(block.owners):
+            probe = rng.standard_normal((1, block.codes.max() + 1), np.float32)[:, block.codes]
+            probe *= task.scale if block.multiplier is None else task.scale * block.multiplier
+            if root_mean_square(task.smoother.residuals(probe)) > 0.01 * root_mean_square(probe):
+                yield block
+
+
+def _bin_blocks(task: Task) -> Iterator[_Block]:
+    seen = task.covariates
+    columns = [j for j, own in enumerate(seen.owner.tolist()) if task.worth_finding((own,))]
+    most = min(len(task.scale) // _ROWS_PER_BIN, _MOST_BINS)
+    for j in columns:
+        # Twice a mid-rank is a whole number.
+        rank = np.round((seen.ranks[j] + 1) * len(task.scale)).astype(np.intp)
+        position = np.cumsum(np.bincount(rank) > 0) - 1
+        if (count := position[-1] + 1) <= DEGREES + 1:
+            continue
+        codes = position[rank] if count <= most else rank * most // (2 * len(rank))
+        grids = max(int(np.log2(min(count, most) / _FEWEST_BINS) // _MERGE_BITS) + 1, 1)
+        for grid in range(grids):
+            prior = _BINS / (len(columns) * grids)
+            yield _Block((int(seen.owner[j]),), codes, _MERGE_BITS * grid, None, prior)
+
+
+def _level_bin_blocks(task: Task) -> Iterator[_Block]:
+    """Beside an `ml()` term there are none, since strata cannot centre a function of both."""
+    seen, n = task.covariates, len(task.scale)
+    if task.conditions:
+        return
+    factors = dict(seen.factors)
+    for own in np.flatnonzero(np.bincount(seen.owner) >= _BINS_PER_LEVEL).tolist():
+        factors.setdefault(own, seen.values[seen.owner == own].argmax(axis=0))
+    columns = enumerate(seen.values if factors else ())
+    numbers = [j for j, x in columns if np.any((x > x.min()) & (x < x.max()))]
+    for (own, codes), j in itertools.product(factors.items(), numbers):
+        pair = own, int(seen.owner[j])
+        count = min(_BINS_PER_LEVEL, n // (codes.max() + 1) // _ROWS_PER_BIN)
+        if count > _DEGREE and task.worth_finding(pair):
+            bins = ((seen.ranks[j] + 1) * count / 2).astype(np.intp)
+            yield _Block(pair, codes * count + bins, 0, None, _BINS / (len(factors) * len(numbers)))

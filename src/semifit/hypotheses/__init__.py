@@ -1,0 +1,1 @@
+"""The public tests. Each states a null class, where to hunt, and the words of its summary."""

@@ -1,0 +1,1 @@
+"""The connection to R, and the R code that runs there."""

@@ -1,0 +1,106 @@
+"""The split statistics of the observed data, and their replicates under the null hypothesis."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from semifit.arrays import Floats, Ints
+from semifit.errors import DataError, counted
+from semifit.hunters.task import Hunter
+from semifit.resampling.sampling import Units
+from semifit.resampling.workers import Place, Workers
+from semifit.scoretest.refit import Refit
+from semifit.scoretest.split import Outcome, run_split, split_statistics
+from semifit.scoretest.working import Working
+from semifit.streams import stream
+
+# A task holds this many replicates, or fewer when they would pass this many residuals.
+_TASK_REPLICATES = 64
+_TASK_ENTRIES = 2**21
+# What a subsample for the sign flips must hold.
+_LEAST_ROWS, _LEAST_UNITS, _ROWS_PER_COLUMN, _ROWS_THAT_COUNT = 4000, 1000, 40, 500
+
+
+@dataclass(frozen=True)
+class Splitter:
+    """Runs splits. Each task's random numbers follow from `seed` and the task's place."""
+
+    null: Working
+    hunter: Hunter
+    seed: int
+
+    def outcomes(self, split: int) -> Iterator[Outcome]:
+        """Both ways of one split of the observed data."""
+        rng = stream(self.seed, "splits", split)
+        return run_split(self.null, self.hunter, self.null.residuals[None], rng)
+
+    @property
+    def units(self) -> Units:
+        return self.null.units
+
+    def observed(self, n_splits: int, workers: Workers) -> Floats:
+        """The statistics, the held-out correlations and the concentrations, each (splits, 2)."""
+        tasks = [(split,) for split in range(n_splits)]
+        return (
+            np.array(workers.map(Splitter._observed, tasks)).transpose(2, 0, 1).astype(np.float64)
+        )
+
+    def flipped(
+        self, n_splits: int, batches: tuple[int, ...], workers: Workers
+    ) -> Iterator[Floats]:
+        """Give each unit's residuals a random sign, and repeat the fit and every split.
+
+        A replicate keeps its signs in all its splits and hunts afresh in each. That is what
+        reproduces the dependence between one split's hunt and another's test.
+        """
+        most = int(np.clip(_TASK_ENTRIES // len(self.null.residuals), 8, _TASK_REPLICATES))
+        return workers.replicates(Splitter._flipped, batches, most, parts=n_splits)
+
+    def thinned(self, concentrations: Floats) -> Splitter | None:
+        """A subsample whose splits agree as those of all the rows do, if a smaller one will.
+
+        The built-in hunter sees the residuals only through a bounded number of sums. Once those
+        are near normal, more rows no longer change the replicates' law.
+        """
+        n, width = self.null.smoother.root.shape
+        concentration = float(np.quantile(concentrations, 0.75))
+        rows = max(_LEAST_ROWS, _ROWS_PER_COLUMN * width, _ROWS_THAT_COUNT * concentration)
+        share = max(rows / n, _LEAST_UNITS / self.units.count)
+        if share > 2 / 3:
+            return None
+        kept = self.units.split(stream(self.seed, "thinning"), share)[0]
+        # The same share of the penalty leaves each curve its degrees of freedom.
+        return Splitter(self.null.on(kept, share), self.hunter.on(kept), self.seed)
+
+    def check_subsamples(self, size: int) -> None:
+        if size < 10 or self.null.spare < 1 - 0.6 * size / self.units.count:
+            raise DataError(
+                f"Subsamples of {counted(size, 'group' if self.units.grouped else 'row')} are too "
+                "small for this model. Use the default calibration."
+            )
+
+    def on_subsample(self, rows: Ints, n_splits: int, rng: np.random.Generator) -> Floats:
+        """Repeat the fit and every split on those rows."""
+        null, hunter = self.null.on(rows), self.hunter.on(rows)
+        residuals = null.smoother.residuals(null.residuals[None])
+        return np.vstack([split_statistics(null, hunter, residuals, rng) for _ in range(n_splits)])
+
+    @cached_property
+    def _errors(self) -> Floats:
+        rows = np.arange(len(self.null.residuals))
+        whole = Refit(rows, self.null.smoother, self.units, self.null.scale)
+        return whole.errors(self.null.residuals[None])
+
+    def _observed(self, split: int) -> list[Floats]:
+        ways = self.outcomes(split)
+        return [np.r_[way.statistics, way.correlations, way.concentrations] for way in ways]
+
+    def _flipped(self, count: int, place: Place, split: int) -> Floats:
+        units = self.null.units
+        coins = stream(self.seed, "signs", *place).integers(0, 2, (count, units.count), np.int8)
+        signs = (2 * coins - 1).take(units.codes, axis=1)
+        residuals = self.null.smoother.residuals(self._errors * signs)
+        rng = stream(self.seed, "flipped splits", *place, split)
+        return split_statistics(self.null, self.hunter, residuals, rng)[:, None]

@@ -1,0 +1,1 @@
+"""Penalised least squares, IRLS and the choice of smoothness. Arrays only."""

@@ -1,0 +1,113 @@
+"""The minimum of sum a l(y, Xb + offset) + b'Sb / 2, for losses that least squares cannot iterate.
+
+Each solver returns the coefficients and every row's score, which is minus the loss's derivative.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from semifit.arrays import Floats
+from semifit.errors import SemifitError
+from semifit.losses.convex import Supplied
+from semifit.solvers.design import Design
+from semifit.solvers.irls import Loss
+from semifit.solvers.quadratic import RIDGE
+
+_ITERATIONS = 200
+
+
+def fit_quantile(design: Design, loss: Loss, penalty: Floats) -> tuple[Floats, Floats]:
+    """By a primal-dual interior point method with Mehrotra's correction.
+
+    The residual is u - v, and the score d lies between tau - 1 and tau, with slacks s and t to
+    those ends. At the minimum u s = v t = 0. A row that the fit passes through gets the score that
+    balances the others, its regression rank score.
+    """
+    x, tau, a = design.matrix, loss.family.shape, loss.weights / loss.weights.mean()
+    y = loss.y - loss.offset
+    shift = np.zeros(x.shape[1])
+    shift[: design.n_free] = np.median(y) * x[:, : design.n_free].mean(axis=0)
+    y = y - x @ shift
+    unit = float(np.median(np.abs(y)) or np.abs(y).mean() or 1.0)
+    y, penalty = y / unit, penalty * unit / loss.weights.mean()
+    b, s, t = np.zeros(x.shape[1]), np.full(len(y), tau), np.full(len(y), 1 - tau)
+    # Only the sign of a far residual matters, and its size would swamp the gap.
+    y = y.clip(-1e7, 1e7)
+    u, v = np.maximum(y, 0) + 1, np.maximum(-y, 0) + 1
+    for _ in range(_ITERATIONS):
+        gap = a @ (u * s + v * t) / (2 * len(y))
+        if gap < 1e-10:
+            break
+        weight = 1 / (u / s + v / t)
+        factor = _factor(design, a * weight, penalty)
+        residuals, upper, lower = y - x @ b, np.zeros(len(y)), np.zeros(len(y))
+        for corrected in (False, True):
+            target = residuals - upper / s + lower / t
+            step = cho_solve(factor, a * (tau - s + weight * target) @ x - penalty * b)
+            dd = weight * (target - x @ step)
+            du, dv = (upper + u * dd) / s - u, (lower - v * dd) / t - v
+            fastest = max((-du / u).max(), (-dv / v).max(), (dd / s).max(), (-dd / t).max())
+            size = 1 / max(fastest / 0.9995, 1)
+            if not corrected:
+                products = (u + size * du) * (s - size * dd) + (v + size * dv) * (t + size * dd)
+                aim = gap * (a @ products / (2 * len(y)) / gap) ** 3
+                upper, lower = aim + size * du * dd, aim - size * dv * dd
+        b, u, v, s, t = b + size * step, u + size * du, v + size * dv, s - size * dd, t + size * dd
+    return shift + unit * b, tau - s
+
+
+def fit_supplied(
+    design: Design, loss: Loss, penalty: Floats, start: Floats
+) -> tuple[Floats, Floats]:
+    """By Newton's method. The loss is unknown, so each step goes until its slope is near 0."""
+    family, x, a, b = loss.family, design.matrix, loss.weights, start
+    assert isinstance(family, Supplied)
+    for _ in range(_ITERATIONS):
+        f = x @ b + loss.offset
+        score, curvature = family.score(loss.y, f), a * family.curvature(loss.y, f)
+        if not np.isfinite(score).all():
+            raise SemifitError("The loss's `score` must be finite, at f = 0 too.")
+        gradient = a * score @ x - penalty * b
+        typical = curvature.mean() or 1.0
+        step = cho_solve(_factor(design, curvature + 1e-4 * typical * (a > 0), penalty), gradient)
+        move = x @ step
+        if gradient @ step <= 1e-14 * np.mean((a * score) ** 2) / typical:
+            return b, score
+
+        def descending(
+            size: float, f: Floats = f, b: Floats = b, step: Floats = step, move: Floats = move
+        ) -> float:
+            pull = a * family.score(loss.y, f + size * move) @ move
+            return float(np.nan_to_num(pull - penalty * (b + size * step) @ step, nan=-np.inf))
+
+        size = _line_search(descending, float(gradient @ step))
+        if np.abs(size * move).max() <= 1e-13 * np.abs(f).max():
+            return b, score
+        b = b + size * step
+    return b, family.score(loss.y, x @ b + loss.offset)
+
+
+def _line_search(descending: Callable[[float], float], first: float) -> float:
+    """A step at which a falling function has lost most of its `first` value, but kept its sign."""
+    low, high, size = 0.0, np.inf, 1.0
+    for _ in range(_ITERATIONS):
+        value = descending(size)
+        if -0.01 * first <= value <= 0.3 * first:
+            return size
+        low, high = (size, high) if value > 0 else (low, size)
+        size = 2 * size if high == np.inf else (low + high) / 2
+    if high == np.inf:
+        raise SemifitError(
+            "The loss has no minimum. Check the sign of `score`: it is minus the derivative in f, "
+            "as y - f is for squared error."
+        )
+    return low
+
+
+def _factor(design: Design, weights: Floats, penalty: Floats) -> tuple[Floats, bool]:
+    gram = design.gram(weights)
+    gram += np.diag(penalty + 0.01 * RIDGE * (gram.diagonal() + weights.mean()))
+    factor: tuple[Floats, bool] = cho_factor(gram, check_finite=False)
+    return factor

@@ -1,1 +1,0 @@
-"""Penalised splines on arrays: bases, the penalised solve, and REML."""
