@@ -8,7 +8,7 @@ from .hypotheses.nested import compare_models
 from .hypotheses.variables import variable_test
 from .local.api import local_polynomial, outrigger
 from .local.fit import LocalFit
-from .losses.convex import ConvexLoss
+from .losses.supplied import ConvexLoss
 from .models import function_class, gam
 from .multivariate.dip_test import dip_test
 from .multivariate.mean import mean_test

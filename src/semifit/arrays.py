@@ -4,10 +4,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 type Floats = NDArray[np.floating[Any]]
 type Ints = NDArray[np.integer[Any]]
 type Bools = NDArray[np.bool_]
+
+# What keeps a divisor above zero, in double and in single precision.
+TINY, TINY32 = 1e-300, 1e-30
 
 
 def number_rows(columns: list[NDArray[Any]], n: int) -> Ints:
@@ -19,6 +23,17 @@ def number_rows(columns: list[NDArray[Any]], n: int) -> Ints:
         if len(distinct) == n:
             break
     return codes
+
+
+def indicators(codes: Ints, values: Floats | None = None) -> sparse.csc_array:
+    """A row for each code, with `values`, or 1, in the columns that have it."""
+    values = np.ones(len(codes), np.float32) if values is None else values
+    return sparse.csc_array((values, codes, np.arange(len(codes) + 1)))
+
+
+def sums_by(vectors: Floats, codes: Ints) -> Floats:
+    """Sums over the entries with each code, along the last axis."""
+    return np.asarray((indicators(codes) @ vectors.T).T)
 
 
 def root_mean_square(vectors: Floats) -> Floats:

@@ -3,56 +3,93 @@
 from collections.abc import Mapping
 from copy import copy, deepcopy
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 from semifit import interop
-from semifit.classes.engines.native import Engine
+from semifit.classes import CompiledClass, compile_class
+from semifit.classes.engines import Engine, engine_named
 from semifit.classes.gam.fit import GamFit
+from semifit.classes.protocol import FunctionClass
 from semifit.classes.splines.spline_class import SplineClass
 from semifit.errors import DataError, SemifitError
 from semifit.formula.family import as_family
 from semifit.formula.frame import ModelFrame, Source, model_frame
 from semifit.formula.table import Table
-from semifit.interop.keywords import refusing_others
+from semifit.interop.keywords import FITTING, refusing_others
 from semifit.interop.same_rows import on_data
 from semifit.learners.estimators import check_regressor
 
 
 @dataclass(frozen=True)
 class Stated:
-    """A model as the user gave it. `frame` is its compiled form, if it came with one."""
+    """A model as the user gave it. `frame` is its compiled form, if it came with one, and `model`
+    the user's own class, if it is one."""
 
     source: Source
     engine: Engine
     frame: ModelFrame | None = None
+    model: FunctionClass | None = None
 
-    def compile(self, **changes: Any) -> SplineClass:
+    def compile(self, **changes: Any) -> CompiledClass:
         """`changes` replace fields of the source, except where they are None."""
         changes = {name: value for name, value in changes.items() if value is not None}
         if origin := self.source.origin:
             outcome, seen = set(origin.outcome), {*origin.variables, *changes.get("covariates", ())}
             if outcome <= seen and (added := sorted(outcome - set(origin.variables))):
                 raise DataError(f"`{added[0]}` is in the response, so it cannot be a covariate.")
-        if self.frame and not changes:
-            return SplineClass(self.frame, self.engine)
-        return SplineClass(model_frame(replace(self.source, **changes)), self.engine)
+        frame = (
+            self.frame
+            if self.frame and not changes
+            else model_frame(replace(self.source, **changes))
+        )
+        return compile_class(frame, self.engine, self.model)
 
 
-def read_model(model: Any, data: Any, engine: str | None, **options: Any) -> Stated:
-    """`options` are the family, weights, offset, knots and learner, or None if not given."""
+def read_model(
+    model: Any,
+    data: Any,
+    engine: str | None = None,
+    dependence: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Stated:
+    """`options` are the family, weights, offset, knots and learner. They, and the arguments in
+    `dependence`, are None if not given."""
     options = {name: copy(value) for name, value in options.items() if value is not None}
+    units = {name: value for name, value in (dependence or {}).items() if value is not None}
     if "learner" in options:
         check_regressor(options["learner"], "learner")
-    if isinstance(model, str):
-        family = as_family(options.pop("family", None))
-        return Stated(Source(model, Table(data), family, **options), interop.engine(engine))
-    if not isinstance(model, SplineClass | GamFit):
-        if hasattr(model, "project"):
-            raise SemifitError("Only `gof_test` takes a class of your own.")
-        frame = interop.read_fit(model, data, options)
-        return Stated(frame.source, interop.engine(engine), frame)
-    frame = model.space.frame if isinstance(model, GamFit) else model.frame
-    if model.nobs != frame.n:
+    if isinstance(model, CompiledClass | GamFit):
+        stated = _read_compiled(model, data, engine, options)
+    elif isinstance(model, str) or hasattr(model, "project"):
+        own = None if isinstance(model, str) else model
+        if own is not None and not (
+            isinstance(own, FunctionClass) and isinstance(own.formula, str)
+        ):
+            raise SemifitError(
+                "A class of your own needs `nobs`, and a `formula` such as 'y ~ x + z' that names "
+                "the response and the covariates."
+            )
+        family, formula = (
+            as_family(options.pop("family", None)),
+            model if own is None else own.formula,
+        )
+        stated = Stated(
+            Source(formula, Table(data), family, **options), engine_named(engine), None, own
+        )
+    else:
+        frame = interop.read_fit(
+            model, data, options, [v for v in units.values() if isinstance(v, str)]
+        )
+        stated = Stated(frame.source, engine_named(engine), frame)
+    if not units:
+        return stated
+    return replace(stated, source=replace(stated.source, dependence=units), frame=None)
+
+
+def _read_compiled(
+    model: CompiledClass | GamFit, data: Any, engine: str | None, options: Mapping[str, Any]
+) -> Stated:
+    if model.nobs != model.frame.n:
         raise SemifitError(
             "The fit uses only some rows. State its formula on those rows of the data."
         )
@@ -60,13 +97,11 @@ def read_model(model: Any, data: Any, engine: str | None, **options: Any) -> Sta
         raise SemifitError(
             f"`{next(iter(options))}` is part of the function class. Pass it to `function_class`."
         )
-    chosen = model.engine if engine is None else interop.engine(engine)
-    if data is not None:
-        frame = on_data(frame, data, fitted=isinstance(model, GamFit))
-    return Stated(frame.source, chosen, frame)
+    frame = model.frame if data is None else on_data(model.frame, data, isinstance(model, GamFit))
+    return Stated(frame.source, model.engine if engine is None else engine_named(engine), frame)
 
 
-@refusing_others
+@refusing_others(FITTING)
 def function_class(
     formula: Any,
     data: Any = None,
@@ -110,10 +145,15 @@ def function_class(
     {'(Intercept)': 1.0, 'x': 2.0}
     """
     options = {"family": family, "weights": weights, "offset": offset, "knots": deepcopy(knots)}
-    return read_model(formula, data, engine, learner=learner, **options).compile()
+    stated = read_model(formula, data, engine, learner=learner, **options)
+    if stated.model is not None:
+        raise SemifitError(
+            "A class of your own has its own fit. Pass it to a test, or to `outrigger`."
+        )
+    return cast("SplineClass", stated.compile())
 
 
-@refusing_others
+@refusing_others(FITTING)
 def gam(
     formula: Any,
     data: Any = None,

@@ -1,14 +1,14 @@
 """Cross-checks against R. Importing this module does not start R."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from semifit import interop
+from semifit.classes import CompiledClass, compile_class
+from semifit.classes.engines import engine_named
 from semifit.classes.gam.fit import GamFit
-from semifit.classes.splines.spline_class import SplineClass
 from semifit.errors import SemifitError
 from semifit.resampling.progress import progress_of
 from semifit.scoretest.result import GofResult
@@ -48,7 +48,9 @@ class Crosscheck:
         return self.summary().as_html()
 
 
-def crosscheck(x: GamFit | GofResult | SplineClass, *, progress: bool | None = None) -> Crosscheck:
+def crosscheck(
+    x: GamFit | GofResult | CompiledClass, *, progress: bool | None = None
+) -> Crosscheck:
     """Repeat a fit with mgcv, or a test with mgcv and grf on the same splits.
 
     Parameters
@@ -65,20 +67,22 @@ def crosscheck(x: GamFit | GofResult | SplineClass, *, progress: bool | None = N
     """
     if isinstance(x, GofResult):
         return _test(x, progress)
-    if not isinstance(x, GamFit | SplineClass):
+    if not isinstance(fit := x.fit() if isinstance(x, CompiledClass) else x, GamFit):
         raise SemifitError(
             f"`crosscheck` takes a result of `gam` or `gof_test`; got {type(x).__name__}."
         )
-    return _fit(x.fit() if isinstance(x, SplineClass) else x)
+    return _fit(fit)
 
 
 def _fit(ours: GamFit) -> Crosscheck:
-    theirs = SplineClass(ours.space.frame, interop.engine("mgcv")).fit(ours.rows, ours.method)
+    theirs = cast(
+        "GamFit", compile_class(ours.frame, engine_named("mgcv")).fit(ours.rows, ours.method)
+    )
     table = pd.DataFrame(
         {"semifit": _quantities(ours), "mgcv": _quantities(theirs) | theirs.reported}
     )
     gap = np.sqrt(np.mean((ours.fittedvalues - theirs.fittedvalues) ** 2))
-    gap /= max(theirs.fittedvalues.std(), 1e-3 * ours.loss.y.std())
+    gap /= max(theirs.fittedvalues.std(), 1e-3 * ours.objective.y.std())
     verdict = "The fits agree."
     if gap >= _FITTED or np.ptp(table.loc["edf"]) >= _EDF:
         verdict = (
@@ -86,7 +90,7 @@ def _fit(ours: GamFit) -> Crosscheck:
             f"{table.loc['criterion'].idxmin()} reached the lower criterion."
         )
     notes = (
-        ("Model", ours.space.frame.title),
+        ("Model", ours.frame.title),
         ("R", f"{theirs.engine.name}, method {ours.method}"),
         ("Fitted values", f"RMS difference {gap:.2g} of their standard deviation. {verdict}"),
     )
@@ -100,8 +104,9 @@ def _quantities(fit: GamFit) -> dict[str, float]:
         "deviance": fit.deviance,
         "scale": fit.scale,
     }
-    if fit.space.frame.source.family.estimated:
-        values["theta" if fit.family.name == "nb" else "power"] = fit.family.shape
+    if fit.estimated_shape:
+        family = fit.objective.family
+        values["theta" if family.name == "nb" else "power"] = family.shape
     values |= fit.smooth_edf.add_prefix("edf of ").to_dict()
     return values | dict(fit.params.dropna().add_prefix("coef of "))
 
@@ -111,9 +116,9 @@ def _test(ours: GofResult, progress: bool | None) -> Crosscheck:
         raise SemifitError(
             f"A pickled result does not keep its data. Repeat the test with rng={ours.seed}."
         )
-    if ours.call.alternative or ours.call.own:
-        raise SemifitError("`crosscheck` cannot repeat `compare_models`, or a class of your own.")
-    call = replace(ours.call, null=replace(ours.call.null, engine=interop.engine("mgcv")))
+    if ours.call.alternative:
+        raise SemifitError("`crosscheck` cannot repeat `compare_models`.")
+    call = replace(ours.call, null=replace(ours.call.null, engine=engine_named("mgcv")))
     with progress_of(progress, tests=2) as shown:
         refitted = run_test(call, -1, shown)
         theirs = run_test(replace(call, plan=call.plan.with_grf()), 1, shown)

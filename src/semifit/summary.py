@@ -92,6 +92,10 @@ def listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
+def crossed(sizes: Sequence[int]) -> str:
+    return "x".join(map(str, sizes))
+
+
 def some_of(items: Sequence[str]) -> str:
     """What a joint test's rejection points to."""
     return "at least one of " * (len(items) > 1) + listed(items)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from semifit.arrays import Floats
+from semifit.arrays import Floats, Ints
 from semifit.classes.splines.space import Space
 from semifit.classes.splines.terms import LearnedTerm, Term
 from semifit.formula.frame import ModelFrame
@@ -20,11 +20,11 @@ _MOST_PRODUCTS = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class Block:
     """One term. Its `columns` run from smooth to rough, and the first `n_free` are unpenalised.
 
     `reads` has the variables in each of the expressions that it multiplies or smooths, and `term`
-    is None if it is parametric.
+    is None if it is parametric. The columns of a `sampled` one are only some of its functions.
     """
 
     label: str
@@ -32,10 +32,18 @@ class Piece:
     columns: Floats
     n_free: int
     term: Term | None = None
+    sampled: bool = False
 
     @property
     def variables(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for names in self.reads.values() for name in names))
+
+    @property
+    def ranks(self) -> Ints:
+        """Each column's, from smooth to rough. The curves of a `by=` term take turns."""
+        width = self.columns.shape[1]
+        curves = self.term.by.shape[1] if self.term and self.n_free < width else width
+        return np.arange(width) // max(curves, 1)
 
     @property
     def learned(self) -> bool:
@@ -47,13 +55,13 @@ class Piece:
         return self.learned or bool(self.term and any(m.open for m in self.term.smooth.margins))
 
 
-def pieces(space: Space) -> list[Piece]:
+def blocks_of(space: Space) -> list[Block]:
     frame, found, start = space.frame, [], 0
     matrix = frame.parametric.matrix(frame.evaluator)
     for codings in frame.parametric.terms:
         width, nodes = math.prod(len(c.suffixes) for c in codings), [c.node for c in codings]
         label = ":".join(node.label for node in nodes) or "the intercept"
-        found.append(Piece(label, _reads(nodes, frame), matrix[:, start : start + width], width))
+        found.append(Block(label, _reads(nodes, frame), matrix[:, start : start + width], width))
         start += width
     for term, call in zip(space.terms, frame.terms.smooths, strict=True):
         smooth, free = term.smooth, term.basis.n_free
@@ -63,7 +71,7 @@ def pieces(space: Space) -> list[Piece]:
             ordered = np.hstack([ordered, _products(term.encoded)])
         columns = (ordered[:, :, None] * term.by[:, None, :]).reshape(frame.n, -1)
         nodes = [each.node for each in (*smooth.variables, smooth.by) if each]
-        found.append(Piece(call.text, _reads(nodes, frame), columns, free * term.by.shape[1], term))
+        found.append(Block(call.text, _reads(nodes, frame), columns, free * term.by.shape[1], term))
     return found
 
 

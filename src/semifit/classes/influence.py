@@ -12,6 +12,7 @@ from semifit.arrays import Floats, gram
 from semifit.formula.columns import Parametric
 from semifit.formula.frame import ModelFrame
 from semifit.learners.covariates import Covariates, polynomials
+from semifit.losses import Family
 from semifit.solvers.design import Design, orthonormalise
 
 # With n units, one's leverage may be this many times the average, or this over sqrt(n).
@@ -23,7 +24,7 @@ _FEW_ROWS = 100
 
 def bounded_influence(frame: ModelFrame, seen: Covariates) -> Floats:
     """A factor of at most 1 for each row's weight. The rows of a group share theirs."""
-    columns, information, units = _columns(frame, seen), _information(frame), frame.units
+    columns, information, units = _columns(frame, seen), _information(frame), frame.dependence.codes
     factor = np.ones(units.max() + 1)
     bound = max(_TIMES_AVERAGE * columns.shape[1] / len(factor), _OVER_ROOT / len(factor) ** 0.5)
     for _ in range(_ITERATIONS if _SLACK * bound < 1 else 0):
@@ -41,8 +42,8 @@ def _columns(frame: ModelFrame, seen: Covariates) -> Floats:
     terms = tuple(term for term in frame.parametric.terms if not any(c.levels for c in term))
     lines = [*Parametric(terms).matrix(frame.evaluator).T]
     for smooth in frame.smooths:
-        own = (variable for variable in smooth.variables if not variable.levels)
-        lines += [variable.values(frame.evaluator, smooth.label) for variable in own]
+        own = (each for each in smooth.variables if not each.levels)
+        lines += [each.values(frame.evaluator, smooth.label) for each in own]
     least = min(_FEW_ROWS, frame.n / 2)
     numbers = [
         x
@@ -50,7 +51,7 @@ def _columns(frame: ModelFrame, seen: Covariates) -> Floats:
         if np.count_nonzero(x != np.median(x)) >= least and np.any((x > x.min()) & (x < x.max()))
     ]
     smoothed = {name for node in frame.terms.smooths for name in node.names()}
-    ranks = seen.ranks[[frame.covariates[owner] in smoothed for owner in seen.owner]]
+    ranks = seen.ranks[[frame.covariates[variable] in smoothed for variable in seen.variable]]
     cubics = (each for each in polynomials(ranks, np.ones(frame.n), 3) if each[-1].any())
     columns = np.vstack([np.ones(frame.n), *numbers, *cubics]).T
     kept, rotation = orthonormalise(columns)
@@ -60,7 +61,7 @@ def _columns(frame: ModelFrame, seen: Covariates) -> Floats:
 def _information(frame: ModelFrame) -> Floats:
     """Each row's weight in a fit that is constant, but for an exposure."""
     family, y, weights = frame.source.family, frame.response.y, frame.weights
-    if family.link != "log" or family.name == "binomial" or not y.any():
+    if not isinstance(family, Family) or family.link != "log" or family.proportion or not y.any():
         return weights / weights.mean()
     exposure = np.exp((frame.offset - frame.offset.max()).clip(-100))
     mean = exposure * (weights @ np.abs(y)) / (weights @ exposure)

@@ -1,35 +1,35 @@
-"""What every function class offers."""
+"""All that a function class must have."""
 
 from typing import Any, Protocol, runtime_checkable
-
-from numpy.typing import ArrayLike
 
 from semifit.arrays import Floats
 
 
 class Fitted(Protocol):
-    """One function from a class."""
-
     @property
     def fittedvalues(self) -> Floats:
-        """Its values on the rows that it was fitted to."""
-
-    def predict(self, newdata: Any) -> Floats:
-        """Its values on the rows of a frame."""
+        """One function's values on the rows that it was fitted to."""
 
 
 @runtime_checkable
 class FunctionClass(Protocol):
-    """A linear space of functions of the covariates, with a weighted projection onto it."""
+    """A linear space of functions of the covariates, with a weighted projection onto it.
+
+    `function_class` makes one from a formula. Any object with these three members is one too, and
+    serves in `gof_test` and `multisplit`, as the null of `compare_models`, and as the pilot of
+    `outrigger` and `local_polynomial`.
+    """
+
+    @property
+    def formula(self) -> str:
+        """Names the response and the covariates, as in ``"y ~ x + z"``."""
 
     @property
     def nobs(self) -> int:
-        """The number of rows that the class was compiled on."""
+        """The number of rows in use: those that are complete and have a weight above 0."""
 
-    def project(
-        self, target: ArrayLike, weights: ArrayLike | None = None, rows: ArrayLike | None = None
-    ) -> Fitted:
-        """The function f that minimises sum w (target - f)^2, regularised."""
+    def project(self, target: Any, weights: Any, rows: Any) -> Fitted:
+        """The function f that minimises sum w (target - f)^2 over `rows`, perhaps regularised.
 
-    def fit(self, rows: ArrayLike | None = None) -> Fitted:
-        """The function that minimises the family's loss, regularised."""
+        `target` and `weights` cover all the rows in use. The result's `fittedvalues` cover `rows`.
+        """

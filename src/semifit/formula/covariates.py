@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from semifit import limits
 from semifit.arrays import Floats, Ints
 from semifit.errors import DataError
+from semifit.formula import syntax
 from semifit.formula.frame import ModelFrame, by_appearance
-from semifit.formula.syntax import variable
 from semifit.formula.values import Factor, check_factor
 from semifit.learners.covariates import Covariates
 
@@ -31,14 +31,14 @@ def hunted_covariates(frame: ModelFrame) -> Covariates:
         raise DataError(f"`{added[0]}` is in the response, so it cannot be a covariate.")
     parts = [_read(frame, name) for name in frame.covariates]
     columns = [x[None] if x.dtype.kind == "f" else _indicators(x) for x in parts]
-    owner = np.repeat(np.arange(len(parts)), [len(each) for each in columns])
+    variable = np.repeat(np.arange(len(parts)), [len(each) for each in columns])
     large = {j: x for j, x in enumerate(parts) if x.dtype.kind != "f" and x.max() >= _MOST_LEVELS}
-    return Covariates(np.vstack([np.empty((0, frame.n)), *columns]), owner, large)
+    return Covariates(np.vstack([np.empty((0, frame.n)), *columns]), variable, large)
 
 
 def _read(frame: ModelFrame, name: str) -> NDArray[Any]:
     """A number's values, or the codes of a factor or of anything with two values."""
-    value = frame.evaluator.column(variable(name))
+    value = frame.evaluator.column(syntax.variable(name))
     if isinstance(value, Factor):
         if name not in frame.predictors:
             check_factor(value, name)

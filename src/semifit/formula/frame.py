@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from semifit.arrays import Bools, Floats, Ints
+from semifit.dependence import KINDS, Dependence, Rows
 from semifit.errors import DataError, FormulaError, counted, nearest, warn
 from semifit.formula.columns import Parametric, learn_parametric
 from semifit.formula.evaluate import BUILTINS, Evaluator
@@ -29,7 +30,7 @@ from semifit.formula.syntax import Node, match_arguments
 from semifit.formula.table import Table
 from semifit.formula.terms import Terms, expand
 from semifit.formula.values import Factor, Memory, Value, as_factor, as_numbers
-from semifit.losses.family import Family
+from semifit.losses import Loss
 from semifit.streams import FIXED
 from semifit.summary import listed
 
@@ -70,7 +71,8 @@ class Origin:
 
 @dataclass(frozen=True)
 class Source:
-    """What the user passed. `weights`, `offset` and `groups` are column names or arrays.
+    """What the user passed. `weights`, `offset` and the arguments in `dependence`, by
+    keyword, are column names or arrays.
 
     `learner` serves the `ml()` terms. Rows that are `excluded` count as incomplete. Of the
     covariates that the formula does not read, `factors` are known to be meant as categories.
@@ -79,10 +81,10 @@ class Source:
 
     formula: str
     table: Table
-    family: Family
+    family: Loss
     weights: Any = None
     offset: Any = None
-    groups: Any = None
+    dependence: Mapping[str, Any] = field(default_factory=dict)
     covariates: Sequence[str] | None = None
     knots: Mapping[str, Any] | None = None
     origin: Origin | None = None
@@ -92,8 +94,9 @@ class Source:
     dot: Sequence[str] | None = None
 
     def terms(self) -> Terms:
-        """The formula, expanded. `.` leaves out the columns named as weights, offset or groups."""
-        reserved = [v for v in (self.weights, self.offset, self.groups) if isinstance(v, str)]
+        """The formula, expanded. `.` leaves out the columns that other arguments name."""
+        arguments = (self.weights, self.offset, *self.dependence.values())
+        reserved = [each for each in arguments if isinstance(each, str)]
         return expand(
             self.formula, [name for name in self.dot or self.table.names if name not in reserved]
         )
@@ -122,7 +125,7 @@ class ModelFrame:
     response: Response
     weights: Floats
     offset: Floats
-    groups: Ints | None
+    dependence: Dependence
     predictors: tuple[str, ...]
     covariates: tuple[str, ...]
     rows: Ints
@@ -136,9 +139,8 @@ class ModelFrame:
         return len(self.rows)
 
     @property
-    def units(self) -> Ints:
-        """The independent unit of each row: its group, or the row itself."""
-        return np.arange(self.n) if self.groups is None else self.groups
+    def subject(self) -> str:
+        return self.source.family.subject(self.response.name, self.response.event)
 
     @property
     def learned(self) -> bool:
@@ -170,7 +172,8 @@ class ModelFrame:
     @property
     def usage(self) -> str:
         """How many rows were used and dropped, in words."""
-        groups = "" if self.groups is None else f", in {self.groups.max() + 1:,} groups"
+        units = self.dependence
+        groups = "" if units.independent else f", in {units.count:,} {units.unit}s"
         causes = ((self.n_missing, self.incomplete), (self.n_weightless, "zero weight"))
         dropped = [f"{count:,} dropped for {cause}" for count, cause in causes if count]
         return "; ".join([f"{self.n:,} used{groups}", *(dropped or ["none dropped"])])
@@ -233,10 +236,10 @@ def model_frame(source: Source) -> ModelFrame:
     }
     columns = {name: value for name, (value, _) in read.items()}
     gaps = {name: absent for name, (_, absent) in read.items()}
-    weights, offset, groups, missing = _arguments(source, gaps)
+    weights, offset, units, missing = _arguments(source, gaps)
     used = ~missing & (weights > 0)
     _check_any(used, gaps)
-    check_columns(columns, used, groups, how)
+    check_columns(columns, used, units.get("groups"), how)
 
     memory = _levels_of_whole_columns(nodes, columns, gaps) if not used.all() else {}
     evaluator = _on_rows(columns, used, memory)
@@ -257,6 +260,7 @@ def model_frame(source: Source) -> ModelFrame:
     text = {name: v for name, v in evaluator.columns.items() if isinstance(v, Factor)}
     spelled = {n: v for n, v in text.items() if how.get(n) == {"converted"} and not v.declared}
     evaluator.columns = {**evaluator.columns} | {n: parse_numbers(v, n) for n, v in spelled.items()}
+    kinds = (KINDS[keyword].of(values[used]) for keyword, values in units.items())
     return ModelFrame(
         source=replace(source, factors=source.factors.union(text)),
         terms=terms,
@@ -266,7 +270,7 @@ def model_frame(source: Source) -> ModelFrame:
         response=response,
         weights=weights,
         offset=offset[used] + _formula_offset(terms.offsets, evaluator),
-        groups=None if groups is None else by_appearance(groups[used]),
+        dependence=next(kinds, None) or Rows.numbering(len(weights)),
         predictors=predictors,
         covariates=tuple(dict.fromkeys(covariates)),
         rows=np.flatnonzero(used),
@@ -276,29 +280,35 @@ def model_frame(source: Source) -> ModelFrame:
     )
 
 
-def _arguments(source: Source, gaps: dict[str, Bools]) -> tuple[Floats, Floats, Ints | None, Bools]:
-    """The weights, offset and groups, and the incomplete rows. `gaps` gains what they lack."""
-    table, groups = source.table, None
-    given = {"weights": source.weights, "offset": source.offset, "groups": source.groups}
+def _arguments(
+    source: Source, gaps: dict[str, Bools]
+) -> tuple[Floats, Floats, dict[str, Any], Bools]:
+    """The weights, offset and dependence, and the incomplete rows. `gaps` gains what they lack."""
+    table, given = source.table, {"weights": source.weights, "offset": source.offset}
+    given = {key: value for key, value in given.items() if value is not None} | {
+        **source.dependence
+    }
     labels = {key: value if isinstance(value, str) else key for key, value in given.items()}
-    numbers: dict[str, Value] = {"weights": np.ones(table.n), "offset": np.zeros(table.n)}
-    for key in numbers:
-        if given[key] is not None:
-            numbers[key], absent = table.argument(given[key], key)
-            gaps[labels[key]] = absent | gaps.get(labels[key], False)
-    if source.groups is not None:
-        groups, names = table.labels(source.groups, "groups")
-        check_spelling(names, labels["groups"], declared=True)
-        gaps[labels["groups"]] = (groups < 0) | gaps.get(labels["groups"], False)
+    read: dict[str, Any] = {"weights": np.ones(table.n), "offset": np.zeros(table.n)}
+    numeric = [key for key in given if key not in KINDS or KINDS[key].numeric]
+    for key, argument in given.items():
+        if key in numeric:
+            read[key], absent = table.argument(argument, key)
+        else:
+            read[key], names = table.labels(argument, key)
+            check_spelling(names, labels[key], declared=True)
+            absent = read[key] < 0
+        gaps[labels[key]] = absent | gaps.get(labels[key], False)
     excluded = np.zeros(table.n, bool) if source.excluded is None else source.excluded
     missing = np.any([excluded, *gaps.values()], axis=0)
-    weights, offset = (_finite(value, labels[key], ~missing) for key, value in numbers.items())
+    read |= {key: _finite(read[key], labels[key], ~missing) for key in numeric}
+    weights, offset = read.pop("weights"), read.pop("offset")
     if negative := np.count_nonzero(weights[~missing] < 0):
         raise DataError(
             f"`{labels['weights']}` is negative in {counted(negative, 'row')}. "
             "Weights must be 0 or more."
         )
-    return weights, offset, groups, missing
+    return weights, offset, read, missing
 
 
 def _counted(gaps: Mapping[str, Bools], source: Source, terms: Terms) -> dict[str, int]:

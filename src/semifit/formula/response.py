@@ -9,7 +9,7 @@ from semifit.errors import DataError, counted
 from semifit.formula.evaluate import Evaluator
 from semifit.formula.syntax import Node
 from semifit.formula.values import Factor, as_factor, as_numbers, is_categorical
-from semifit.losses.family import Family
+from semifit.losses import Loss
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,9 @@ class Response:
     event: str | None = None
 
 
-def read_response(node: Node, evaluator: Evaluator, family: Family) -> Response:
+def read_response(node: Node, evaluator: Evaluator, family: Loss) -> Response:
     value, ones = evaluator.column(node), np.ones(evaluator.n)
-    if family.name == "binomial" and is_categorical(value):
+    if family.proportion and is_categorical(value):
         factor = as_factor(value).without_unused
         if len(factor.levels) > 2:
             raise DataError(
@@ -40,7 +40,7 @@ def read_response(node: Node, evaluator: Evaluator, family: Family) -> Response:
     y = as_numbers(value, node.label)
     if y.ndim == 1:
         return Response(node.label, y, ones)
-    if family.name != "binomial" or y.shape[1] != 2:
+    if not family.proportion or y.shape[1] != 2:
         raise DataError(
             f"`{node.label}` has {y.shape[1]} columns. Only `cbind(successes, failures)` "
             'with `family="binomial"` may have more than one.'
@@ -51,7 +51,7 @@ def read_response(node: Node, evaluator: Evaluator, family: Family) -> Response:
     return Response(node.label, y[:, 0] / np.where(trials > 0, trials, 1), trials)
 
 
-def check_response(response: Response, weights: Floats, family: Family) -> None:
+def check_response(response: Response, weights: Floats, family: Loss) -> None:
     """`weights` include the trials."""
     y = response.y
     if np.ptp(y) == 0:
@@ -59,11 +59,11 @@ def check_response(response: Response, weights: Floats, family: Family) -> None:
     inside, rule = family.support(y)
     if not inside.all():
         raise DataError(
-            f"`{response.name}` must be {rule} for the {family.name} family, but is not in "
+            f"`{response.name}` must be {rule} for the family ({family}), but is not in "
             f"{counted(np.count_nonzero(~inside), 'row')} (for example {y[~inside][0]:g})."
         )
     shares = y[(y > 1e-9) & (y < 1 - 1e-9)]
-    if family.name == "binomial" and not family.quasi and len(shares) and np.allclose(weights, 1):
+    if family.proportion and family.known_dispersion and len(shares) and np.allclose(weights, 1):
         raise DataError(
             f"`{response.name}` is a proportion (for example {shares[0]:g}), and the binomial "
             "family needs its numbers of trials. Pass them as `weights=`, or use "

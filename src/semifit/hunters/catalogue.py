@@ -47,7 +47,7 @@ class Catalogue:
     features: Features
     columns: Ints
     slots: Ints
-    owner: Ints
+    variable: Ints
     relevance: Floats
     index: int
 
@@ -57,15 +57,15 @@ class Catalogue:
 
 
 def catalogue(task: Task) -> Catalogue:
-    u, owner = list(task.covariates.ranks), task.covariates.owner
+    u, variable = list(task.covariates.ranks), task.covariates.variable
     # Beside an `ml()` term the predictor is mostly a function of z, and hunting it would mislead.
     indexed = task.index is not None and task.conditions is None and task.allowed is None
     if indexed and task.index is not None:
         centred = task.index - task.index.mean()
         u.append(np.tanh(0.7 * centred / centred.std()))
-        owner = np.append(owner, max(task.covariates.owners) + 1)
+        variable = np.append(variable, max(task.covariates.variables) + 1)
     # The floor keeps features bounded where a fit is separated.
-    values, cells = _tabulate(u, task.scale**2 + 0.01)
+    values, cells = _tabulate(u, task.root_weights**2 + 0.01)
     available = np.asarray(values.any(axis=2))
     # A column gets bumps when it has more values than the wide bumps could interpolate.
     available[:, DEGREES + 1 :] = available[:, [_WIDE + 1]]
@@ -95,8 +95,8 @@ def catalogue(task: Task) -> Catalogue:
         parts.append(_expand(pairs, np.array(_LOW_PAIRS + _MIDDLE_PAIRS[:2]), available))
     columns, slots = (np.vstack(arrays) for arrays in zip(*parts, strict=True))
     features = Features.of(np.hstack(tables).T, cells, columns, slots)
-    whole = Catalogue(features, columns, slots, owner, relevance, index)
-    return whole.select(_worth_finding(owner[columns], slots, task))
+    whole = Catalogue(features, columns, slots, variable, relevance, index)
+    return whole.select(_worth_finding(variable[columns], slots, task))
 
 
 def _tabulate(u: list[Floats], weights: Floats) -> tuple[Floats, Ints]:
@@ -134,7 +134,7 @@ def _evidence(task: Task, smooth: Floats, cells: Ints) -> tuple[Floats, Floats]:
 
     Variables that interact usually do one or the other, and neither depends on residuals' signs.
     """
-    weights = task.scale.astype(np.float64) ** 2
+    weights = task.root_weights.astype(np.float64) ** 2
     n = len(weights)
 
     def explained(target: Floats, least_variance: float) -> Floats:
@@ -173,13 +173,15 @@ def _expand(sets: Ints, template: Ints, available: Bools) -> tuple[Ints, Ints]:
     return columns, slots
 
 
-def _worth_finding(owners: Ints, slots: Ints, task: Task) -> Bools:
+def _worth_finding(variables: Ints, slots: Ints, task: Task) -> Bools:
     """Drop products of a factor with itself, and functions that are covered or not allowed."""
-    keep = np.ones(len(owners), bool)
+    keep = np.ones(len(variables), bool)
     for i, j in ((0, 1), (0, 2), (1, 2)):
-        keep &= (slots[:, j] == 0) | (owners[:, i] != owners[:, j])
-    # A row of owners repeats one of them where it has fewer than three.
-    codes = owners @ (owners.max(initial=0) + 1) ** np.arange(3)
+        keep &= (slots[:, j] == 0) | (variables[:, i] != variables[:, j])
+    # A row of variables repeats one of them where it has fewer than three.
+    codes = variables @ (variables.max(initial=0) + 1) ** np.arange(3)
     _, first, position = np.unique(codes, return_index=True, return_inverse=True)
-    keep &= np.array([task.worth_finding(each) for each in owners[first].tolist()], bool)[position]
+    keep &= np.array([task.worth_finding(each) for each in variables[first].tolist()], bool)[
+        position
+    ]
     return keep

@@ -51,14 +51,14 @@ def scan(
 @compiled
 def _tally(data: Data, block: Ints, residuals: Floats) -> tuple[Floats, Floats, Floats]:
     """S, Q and sum s^4, shape (3, cells, replicates); each cell's information; and its units."""
-    codes, multipliers, scale, units, rows = data
+    codes, multipliers, root_weights, units, rows = data
     own, shift, cells, multiplier = codes[block[0]], block[1], block[2], multipliers[block[3]]
     count = residuals.shape[1]
     sums, latest = np.zeros((3, cells, count), np.float32), np.zeros((cells, count), np.float32)
     mass, members, last = np.zeros(cells), np.zeros(cells), np.full(cells, -1)
     for i in range(len(rows)):
         row = rows[i]
-        c, weight = own[row] >> shift, scale[row] * multiplier[row]
+        c, weight = own[row] >> shift, root_weights[row] * multiplier[row]
         # A further row of a cell's latest unit replaces that unit's terms.
         again = np.float32(last[c] == units[row])
         mass[c] += weight * weight

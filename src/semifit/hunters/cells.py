@@ -31,7 +31,7 @@ _LEVELS, _CROSSED, _BINS = 0.3, 0.1, 0.01
 class _Block(NamedTuple):
     """The functions `multiplier` times any function of the cell `codes >> shift`."""
 
-    owners: tuple[int, ...]
+    variables: tuple[int, ...]
     codes: Ints
     shift: int
     multiplier: Floats | None
@@ -49,9 +49,9 @@ class Cells:
     multipliers: Floats
     blocks: Ints
     log_prior: Floats
-    owners: tuple[tuple[int, ...], ...]
+    variables: tuple[tuple[int, ...], ...]
     strata: Mapping[int, Strata]
-    scale: Floats
+    root_weights: Floats
     units: Ints
 
     @classmethod
@@ -60,7 +60,7 @@ class Cells:
         blocks = [*_factor_blocks(task), *_bin_blocks(task), *_level_bin_blocks(task)]
         if not blocks:
             return None
-        ones = np.ones(len(task.scale), np.float32)
+        ones = np.ones(len(task.root_weights), np.float32)
         codes, partition = _stacked([block.codes for block in blocks], np.uint32)
         functions = [ones if block.multiplier is None else block.multiplier for block in blocks]
         multipliers, function = _stacked(functions, np.float32)
@@ -72,10 +72,14 @@ class Cells:
             multipliers,
             np.column_stack([partition, shifts, counts, function]),
             np.log([block.prior for block in blocks]),
-            tuple(tuple(sorted(block.owners)) for block in blocks),
-            {b: given[own] for b, block in enumerate(blocks) if (own := block.owners[0]) in given},
-            task.scale,
-            task.units,
+            tuple(tuple(sorted(block.variables)) for block in blocks),
+            {
+                b: given[own]
+                for b, block in enumerate(blocks)
+                if (own := block.variables[0]) in given
+            },
+            task.root_weights,
+            task.correlation.dependence.codes,
         )
 
     def on(self, rows: Ints) -> Cells:
@@ -84,7 +88,7 @@ class Cells:
             codes=self.codes.take(rows, axis=1),
             multipliers=self.multipliers.take(rows, axis=1),
             strata={b: strata.on(rows) for b, strata in self.strata.items()},
-            scale=self.scale[rows],
+            root_weights=self.root_weights[rows],
             units=self.units[rows],
         )
 
@@ -93,15 +97,15 @@ class Cells:
         return self._hunt(residuals, rows)[1:]
 
     def likeliest(self, residuals: Floats) -> tuple[tuple[int, ...], Floats, float]:
-        """For one vector on all rows: the owners too."""
+        """For one vector on all rows: the variables too."""
         best, functions, log_odds = self._hunt(residuals[None], np.arange(len(residuals)))
-        return self.owners[best[0]], functions[0], float(log_odds[0])
+        return self.variables[best[0]], functions[0], float(log_odds[0])
 
     def _hunt(self, residuals: Floats, rows: Ints) -> tuple[Ints, Floats, Floats]:
         order = np.argsort(self.units[rows], kind="stable")
         by_row = np.ascontiguousarray(residuals.T[order], np.float32)
-        data = (self.codes, self.multipliers, self.scale, self.units, rows[order])
-        functions = np.empty((len(residuals), len(self.scale)), np.float32)
+        data = (self.codes, self.multipliers, self.root_weights, self.units, rows[order])
+        functions = np.empty((len(residuals), len(self.root_weights)), np.float32)
         best, log_odds = scan(data, self.blocks, self.log_prior, by_row, functions)
         for block in self.strata.keys() & set(best.tolist()):
             functions[best == block] = self.strata[block].centred(functions[best == block])
@@ -118,15 +122,15 @@ def _stacked(arrays: list[Any], dtype: type) -> tuple[Any, Ints]:
 
 def _factor_blocks(task: Task) -> Iterator[_Block]:
     """Each level's own constant, its curve in each other column, and cells of two factors."""
-    factors, owner = task.covariates.factors, task.covariates.owner.tolist()
+    factors, variable = task.covariates.factors, task.covariates.variable.tolist()
     if not factors:
         return
-    curves = polynomials(task.covariates.ranks, task.scale**2 + 0.01, _DEGREE)
+    curves = polynomials(task.covariates.ranks, task.root_weights**2 + 0.01, _DEGREE)
     for column, centring in task.conditions.centrings.items() if task.conditions else ():
         curves[column] = centring(curves[column])
     functions = [
-        (own, curve, 0.4**degree / owner.count(own))
-        for own, column in zip(owner, curves, strict=True)
+        (own, curve, 0.4**degree / variable.count(own))
+        for own, column in zip(variable, curves, strict=True)
         for degree, curve in enumerate(column)
         if own not in factors and curve.any()
     ]
@@ -137,24 +141,28 @@ def _factor_blocks(task: Task) -> Iterator[_Block]:
         blocks += [_Block((own, o), codes, 0, f, _CROSSED * s / total) for o, f, s in functions]
     outside = task.conditions.strata if task.conditions else {}
     for pair in itertools.combinations(sorted(factors, key=lambda own: own not in outside), 2):
-        cells = number_rows([factors[own] for own in pair], len(task.scale))
+        cells = number_rows([factors[own] for own in pair], len(task.root_weights))
         blocks.append(_Block(pair, cells, 0, None, _CROSSED / len(factors)))
     rng = stream(task.seed, "cell effects")
     for block in blocks:
-        if task.worth_finding(block.owners):
+        if task.worth_finding(block.variables):
             probe = rng.standard_normal((1, block.codes.max() + 1), np.float32)[:, block.codes]
-            probe *= task.scale if block.multiplier is None else task.scale * block.multiplier
-            if root_mean_square(task.smoother.residuals(probe)) > 0.01 * root_mean_square(probe):
+            probe *= (
+                task.root_weights
+                if block.multiplier is None
+                else task.root_weights * block.multiplier
+            )
+            if root_mean_square(task.projector.residuals(probe)) > 0.01 * root_mean_square(probe):
                 yield block
 
 
 def _bin_blocks(task: Task) -> Iterator[_Block]:
     seen = task.covariates
-    columns = [j for j, own in enumerate(seen.owner.tolist()) if task.worth_finding((own,))]
-    most = min(len(task.scale) // _ROWS_PER_BIN, _MOST_BINS)
+    columns = [j for j, own in enumerate(seen.variable.tolist()) if task.worth_finding((own,))]
+    most = min(len(task.root_weights) // _ROWS_PER_BIN, _MOST_BINS)
     for j in columns:
         # Twice a mid-rank is a whole number.
-        rank = np.round((seen.ranks[j] + 1) * len(task.scale)).astype(np.intp)
+        rank = np.round((seen.ranks[j] + 1) * len(task.root_weights)).astype(np.intp)
         position = np.cumsum(np.bincount(rank) > 0) - 1
         if (count := position[-1] + 1) <= DEGREES + 1:
             continue
@@ -162,21 +170,21 @@ def _bin_blocks(task: Task) -> Iterator[_Block]:
         grids = max(int(np.log2(min(count, most) / _FEWEST_BINS) // _MERGE_BITS) + 1, 1)
         for grid in range(grids):
             prior = _BINS / (len(columns) * grids)
-            yield _Block((int(seen.owner[j]),), codes, _MERGE_BITS * grid, None, prior)
+            yield _Block((int(seen.variable[j]),), codes, _MERGE_BITS * grid, None, prior)
 
 
 def _level_bin_blocks(task: Task) -> Iterator[_Block]:
     """Beside an `ml()` term there are none, since strata cannot centre a function of both."""
-    seen, n = task.covariates, len(task.scale)
+    seen, n = task.covariates, len(task.root_weights)
     if task.conditions:
         return
     factors = dict(seen.factors)
-    for own in np.flatnonzero(np.bincount(seen.owner) >= _BINS_PER_LEVEL).tolist():
-        factors.setdefault(own, seen.values[seen.owner == own].argmax(axis=0))
+    for own in np.flatnonzero(np.bincount(seen.variable) >= _BINS_PER_LEVEL).tolist():
+        factors.setdefault(own, seen.values[seen.variable == own].argmax(axis=0))
     columns = enumerate(seen.values if factors else ())
     numbers = [j for j, x in columns if np.any((x > x.min()) & (x < x.max()))]
     for (own, codes), j in itertools.product(factors.items(), numbers):
-        pair = own, int(seen.owner[j])
+        pair = own, int(seen.variable[j])
         count = min(_BINS_PER_LEVEL, n // (codes.max() + 1) // _ROWS_PER_BIN)
         if count > _DEGREE and task.worth_finding(pair):
             bins = ((seen.ranks[j] + 1) * count / 2).astype(np.intp)

@@ -21,22 +21,21 @@ from semifit.streams import stream
 _SIGNAL = 8.0
 # The posterior is raised to this power. Averaging over splits already hedges between shapes.
 _SHARPNESS = 1.5
-_GROUP_DRAWS = 128
 
 
 @dataclass(frozen=True)
 class Dictionary:
     """`size` is the standard deviation of each feature's score, over the root of the row count.
 
-    Each feature depends on up to three `owners`, in rising order and padded in front with -1.
+    Each feature depends on up to three `variables`, in rising order and padded in front with -1.
     """
 
     features: Features
-    scale: Floats
+    root_weights: Floats
     size: Floats
     shrinkage: sparse.csr_array
     log_prior: Floats
-    owners: Ints
+    variables: Ints
 
     @classmethod
     def prepare(cls, task: Task) -> Dictionary | None:
@@ -52,11 +51,13 @@ class Dictionary:
         reach = np.minimum(5 * outside[useful] / whole[useful], 1)
         shrinkage, log_prior = posterior_form(shares, probability, reach)
         size = np.sqrt(variance[useful]).astype(np.float32)
-        owners = np.sort(np.where(entries.slots > 0, entries.owner[entries.columns], -1), axis=1)
-        return cls(entries.features, task.scale, size, shrinkage, log_prior, owners)
+        variables = np.sort(
+            np.where(entries.slots > 0, entries.variable[entries.columns], -1), axis=1
+        )
+        return cls(entries.features, task.root_weights, size, shrinkage, log_prior, variables)
 
     def on(self, rows: Ints) -> Dictionary:
-        return replace(self, features=self.features.on(rows), scale=self.scale[rows])
+        return replace(self, features=self.features.on(rows), root_weights=self.root_weights[rows])
 
     def __call__(self, residuals: Floats, rows: Ints) -> tuple[Floats, Floats]:
         """The posterior mean on all rows, and about the log Bayes factor against the null."""
@@ -71,7 +72,7 @@ class Dictionary:
 
     def weigh(self, residuals: Floats, rows: Ints) -> tuple[Floats, Floats, Floats]:
         """By replicate: the features' z-scores, the shapes' log posterior odds, and their most."""
-        scores = residuals * (self.scale[rows] / np.float32(np.sqrt(len(rows))))
+        scores = residuals * (self.root_weights[rows] / np.float32(np.sqrt(len(rows))))
         z, shapes = self.features.sums(scores, rows), self.shrinkage
         z /= self.size[:, None]
         return z, *_log_odds(z, shapes.indptr, shapes.indices, shapes.data, self.log_prior)
@@ -110,19 +111,14 @@ def posterior_form(
 
 
 def sizes(features: Features, task: Task) -> tuple[Floats, Floats, Floats]:
-    """Per row: each feature's square, its square outside the null class, and its score's variance.
-
-    The part of the variance that groups share is estimated from random group effects.
-    """
-    n, root, rho = len(task.scale), task.smoother.root, task.correlation
-    shape = (_GROUP_DRAWS * (rho > 0), task.units.max() + 1)
-    effects = stream(task.seed, "group effects").choice(np.array([-1, 1], np.float32), shape)
-    probes = task.smoother.residuals(effects[:, task.units]).T
-    whole = np.zeros(len(features))
-    moments = np.zeros((len(features), root.shape[1] + probes.shape[1]), np.float32)
+    """Per row: each feature's square, its square outside the null, and its score's variance."""
+    projector, weights, count = task.projector, task.root_weights, len(features)
+    probes = projector.residuals(task.correlation.probes(stream(task.seed, "group effects")))
+    whole = np.zeros(count)
+    inside, probed = (np.zeros((count, k), np.float32) for k in (projector.rank, len(probes)))
     for part, values in features.chunks():
-        moments += values @ (np.hstack([root[part], probes[part]]) * task.scale[part, None])
-        whole += np.square(values, out=values) @ task.scale[part] ** 2
-    inside, shared = (np.vecdot(m, m) for m in np.hsplit(moments, [root.shape[1]]))
-    outside = whole - inside
-    return whole / n, outside / n, ((1 - rho) * outside + rho * shared / _GROUP_DRAWS) / n
+        inside += projector.coordinates(values, part, weights)
+        probed += values @ (probes[:, part] * weights[part]).T
+        whole += np.square(values, out=values) @ weights[part] ** 2
+    outside, n = whole - np.vecdot(inside, inside), len(weights)
+    return whole / n, outside / n, task.correlation.variance(outside, probed) / n

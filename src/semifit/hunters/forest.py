@@ -18,14 +18,14 @@ _PRIOR_ROWS = 6.0
 
 @dataclass(frozen=True)
 class Forest:
-    """`bins` has shape (1 + twins, n, columns), and `signs` one entry for each layer.
+    """`bins` has shape (1 + copies, n, columns), and `signs` one entry for each layer.
 
     The null class holds any function of an `additive` column.
     """
 
     bins: Ints
     signs: Floats
-    scale: Floats
+    root_weights: Floats
     units: Ints
     additive: Ints
     n_trees: int
@@ -33,14 +33,23 @@ class Forest:
     @classmethod
     def prepare(cls, task: Task, n_trees: int) -> Forest:
         bins = np.array([((u + 1) * (_BINS / 2)).astype(np.uint8) for u in task.covariates.ranks])
-        additive = np.isin(task.covariates.owner, [o for group in task.covered for o in group])
+        additive = np.isin(task.covariates.variable, [o for group in task.covered for o in group])
         return cls(
-            *task.with_twins(bins), task.scale, task.units, np.flatnonzero(additive), n_trees
+            *task.with_permuted(bins),
+            task.root_weights,
+            task.correlation.dependence.codes,
+            np.flatnonzero(additive),
+            n_trees,
         )
 
     def on(self, rows: Ints) -> Forest:
         units = np.unique(self.units[rows], return_inverse=True)[1]
-        return replace(self, bins=self.bins.take(rows, axis=1), scale=self.scale[rows], units=units)
+        return replace(
+            self,
+            bins=self.bins.take(rows, axis=1),
+            root_weights=self.root_weights[rows],
+            units=units,
+        )
 
     def __call__(self, residuals: Floats, rows: Ints, rng: np.random.Generator) -> Floats:
         """The forest's predictions on all rows. On `rows` they are out of bag.
@@ -54,8 +63,8 @@ class Forest:
         sides = rng.integers(0, 2, (self.n_trees // 2, self.units.max() + 1), dtype=bool)
         sides = sides.take(self.units[rows], axis=1)
         bags, tried = np.vstack([sides, ~sides]), order[:, :, :tries].astype(np.uint32, order="C")
-        weights, total = self.scale**2, np.zeros((len(residuals), layers * n), np.float32)
-        bins, scores = self.bins.reshape(-1, width), residuals * self.scale[rows]
+        weights, total = self.root_weights**2, np.zeros((len(residuals), layers * n), np.float32)
+        bins, scores = self.bins.reshape(-1, width), residuals * self.root_weights[rows]
         _grow(bins, self._by_column, rows.astype(np.uint32), scores, weights, bags, tried, total)
         total = combined(total, self.signs)
         if not len(self.additive):
@@ -105,7 +114,7 @@ def _grow(
 
     Trees are complete, with node j's children at 2j and 2j + 1, and grow a level at a time.
     A leaf is sum(score) / sum(weight), and a split gains sum(score)^2 / sum(weight). The two sums
-    are the parts of one complex number. A row's twins follow it at steps of `len(weights)`.
+    are the parts of one complex number. A row's copies follow it at steps of `len(weights)`.
     """
     n, (n_trees, leaves, tries) = len(bins), tried.shape
     sums, value = np.empty((leaves, tries, _BINS), np.complex64), np.zeros(2 * leaves, np.float32)
@@ -117,8 +126,8 @@ def _grow(
         for i in range(len(rows)):
             bag[size] = i
             size += bags[tree, i]
-            for twin in range(np.int64(rows[i]), n, len(weights)):
-                counted[twin] = 2 * (1 - bags[tree, i]) / n_trees
+            for copy in range(np.int64(rows[i]), n, len(weights)):
+                counted[copy] = 2 * (1 - bags[tree, i]) / n_trees
         for replicate in range(len(scores)):
             node[:] = 1
             first = 1

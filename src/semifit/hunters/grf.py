@@ -15,24 +15,28 @@ _SMALL = {"num.trees": 50, "min.node.size": 10, "ci.group.size": 1}
 
 @dataclass(frozen=True)
 class Grf:
-    """`covariates` has the rows and their twins."""
+    """`covariates` has the rows and their permuted copies."""
 
     covariates: Floats
     signs: Floats
-    scale: Floats
+    root_weights: Floats
     tuned: bool
 
     @classmethod
     def prepare(cls, task: Task, tuned: bool) -> Grf:
         session.require("grf")
-        return cls(*task.with_twins(task.covariates.values), task.scale.astype(np.float64), tuned)
+        return cls(
+            *task.with_permuted(task.covariates.values), task.root_weights.astype(np.float64), tuned
+        )
 
     def on(self, rows: Ints) -> Grf:
-        return replace(self, covariates=self.covariates[:, rows], scale=self.scale[rows])
+        return replace(
+            self, covariates=self.covariates[:, rows], root_weights=self.root_weights[rows]
+        )
 
     def __call__(self, residuals: Floats, rows: Ints, rng: np.random.Generator) -> Floats:
         """Regress 1 / r on the covariates with weights r^2."""
-        scores = (residuals * self.scale[rows]).T
+        scores = (residuals * self.root_weights[rows]).T
         scores = np.where(np.abs(scores) < 1e-9, 1e-9, scores)
         options = (_TUNED if self.tuned else _SMALL) | {
             "honesty": False,

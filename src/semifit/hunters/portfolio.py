@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import softmax
 
 from semifit.arrays import Floats, Ints, root_mean_square
-from semifit.groups import group_sums
+from semifit.dependence import Correlation
 from semifit.hunters.dictionary import Dictionary
 from semifit.hunters.forest import Forest
 from semifit.hunters.task import Scan, Task
@@ -21,8 +21,8 @@ _FOREST_LOG_ODDS = -2.0
 class Portfolio:
     members: tuple[Dictionary | Scan, ...]
     forest: Forest | None
-    scale: Floats
-    correlation: float
+    root_weights: Floats
+    correlation: Correlation
 
     @classmethod
     def prepare(
@@ -32,19 +32,21 @@ class Portfolio:
         members: tuple[Dictionary | Scan, ...] = (dictionary, *scans) if dictionary else (*scans,)
         free = task.allowed is None or len(task.allowed) == 1 or not members
         forest = Forest.prepare(task, n_trees) if free else None
-        return cls(members, forest, task.scale, task.correlation)
+        return cls(members, forest, task.root_weights, task.correlation)
 
     def on(self, rows: Ints) -> Portfolio:
         members = tuple(member.on(rows) for member in self.members)
         forest = self.forest and self.forest.on(rows)
-        return Portfolio(members, forest, self.scale[rows], self.correlation)
+        return Portfolio(members, forest, self.root_weights[rows], self.correlation.on(rows))
 
     def __call__(self, residuals: Floats, rows: Ints, rng: np.random.Generator) -> Floats:
-        residuals = tamed(residuals)
+        residuals = winsorised(residuals)
         found = [member(residuals, rows) for member in self.members]
         if self.forest:
-            rough, units = self.forest(residuals, rows, rng), self.forest.units[rows]
-            z = self._evidence(_unit(rough[:, rows] * self.scale[rows]), residuals, units)
+            rough = self.forest(residuals, rows, rng)
+            out_of_bag = _unit(rough[:, rows] * self.root_weights[rows])
+            variance = len(rows) * self.correlation.design_effect(out_of_bag, rows)
+            z = np.einsum("ij,ij->i", out_of_bag, residuals) / variance**0.5
             found.append((rough, _FOREST_LOG_ODDS + np.maximum(z, 0) ** 2 / 2))
         functions, log_odds = zip(*found, strict=True)
         if len(found) == 1:
@@ -52,19 +54,11 @@ class Portfolio:
         # The floor keeps the shares out of the subnormal range, where arithmetic is slow.
         shares = softmax(np.array(log_odds), axis=0).clip(1e-12)
         for function, share in zip(functions, shares, strict=True):
-            function *= share[:, None] / root_mean_square(function * self.scale)
+            function *= share[:, None] / root_mean_square(function * self.root_weights)
         return np.asarray(reduce(iadd, functions))
 
-    def _evidence(self, out_of_bag: Floats, residuals: Floats, units: Ints) -> Floats:
-        """The z-score of the residuals along the forest's predictions."""
-        variance = np.full(len(residuals), len(units), np.float32)
-        if self.correlation > 0:
-            shared = np.sum(group_sums(out_of_bag, units) ** 2, axis=1)
-            variance += self.correlation * (shared - variance)
-        return np.asarray(np.einsum("ij,ij->i", out_of_bag, residuals) / np.sqrt(variance))
 
-
-def tamed(residuals: Floats) -> Floats:
+def winsorised(residuals: Floats) -> Floats:
     """Rows of residuals with unit variance and no outliers.
 
     Clipping skewed residuals gives them a mean. The limit grows as sqrt(n), so that this stays too

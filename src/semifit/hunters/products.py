@@ -23,30 +23,32 @@ class Products:
     columns: Floats
     leading: Bools
     weights: Floats
-    owner: Ints
-    scale: Floats
+    variable: Ints
+    root_weights: Floats
 
     @classmethod
     def prepare(cls, task: Task) -> Products | None:
-        owner, squares = task.covariates.owner, task.scale**2
-        if len(owner) <= MOST_PAIRED:
+        variable, squares = task.covariates.variable, task.root_weights**2
+        if len(variable) <= MOST_PAIRED:
             return None
         lines = polynomials(task.covariates.ranks, squares + 0.01, 1)[:, 0]
         for column, centring in task.conditions.centrings.items() if task.conditions else ():
             lines[column] = centring(lines[[column]])[0]
-        owners, place = np.unique(owner, return_inverse=True)
-        wanted = [[a != b and task.worth_finding((a, b)) for b in owners] for a in owners]
+        variables, place = np.unique(variable, return_inverse=True)
+        wanted = [[a != b and task.worth_finding((a, b)) for b in variables] for a in variables]
         variance = (lines**2 * squares) @ lines.T**2 / len(squares)
         weights = np.array(wanted)[np.ix_(place, place)] / np.sqrt(variance + 1e-6)
-        leading = np.array([task.worth_finding((own,)) for own in owner.tolist()])
+        leading = np.array([task.worth_finding((own,)) for own in variable.tolist()])
         leading |= weights[:, ~leading].any(axis=1)
         if not weights.any():
             return None
         columns = np.ascontiguousarray(lines.T)
-        return cls(columns, leading, weights[leading].astype(np.float32), owner, task.scale)
+        return cls(
+            columns, leading, weights[leading].astype(np.float32), variable, task.root_weights
+        )
 
     def on(self, rows: Ints) -> Products:
-        return replace(self, columns=self.columns[rows], scale=self.scale[rows])
+        return replace(self, columns=self.columns[rows], root_weights=self.root_weights[rows])
 
     def __call__(self, residuals: Floats, rows: Ints) -> tuple[Floats, Floats]:
         """The likeliest product on all rows, and its log odds."""
@@ -54,10 +56,10 @@ class Products:
 
     def likeliest(self, residuals: Floats) -> tuple[tuple[int, ...], Floats, float]:
         pairs, functions, log_odds = self._hunt(residuals[None], np.arange(len(residuals)))
-        return tuple(sorted(self.owner[pairs[0]].tolist())), functions[0], float(log_odds[0])
+        return tuple(sorted(self.variable[pairs[0]].tolist())), functions[0], float(log_odds[0])
 
     def _hunt(self, residuals: Floats, rows: Ints) -> tuple[Ints, Floats, Floats]:
-        seen, scores = self.columns[rows], residuals * self.scale[rows]
+        seen, scores = self.columns[rows], residuals * self.root_weights[rows]
         first, pairs = np.ascontiguousarray(seen[:, self.leading].T), []
         for score in scores:
             z = np.abs((first * score) @ seen) * self.weights
@@ -67,7 +69,7 @@ class Products:
         functions = np.ascontiguousarray((self.columns[:, left] * self.columns[:, right]).T)
         # A pair of rare levels can owe its sum to one outlier, so the variance is the observed one.
         terms = functions[:, rows] * scores
-        expected = functions[:, rows] ** 2 @ self.scale[rows] ** 2
+        expected = functions[:, rows] ** 2 @ self.root_weights[rows] ** 2
         z = terms.sum(axis=1) / np.sqrt(np.maximum(np.vecdot(terms, terms), expected) + 1e-30)
         log_odds = np.log(_PRIOR / np.count_nonzero(self.weights)) + z**2 / 2
         return np.column_stack([left, right]), functions * np.sign(z)[:, None], log_odds

@@ -13,27 +13,34 @@ from semifit.learners.estimators import fit_and_predict, settings
 
 @dataclass(frozen=True)
 class Regressor:
-    """Each hunt fits a fresh clone. `covariates` has the rows and their twins."""
+    """Each hunt fits a fresh clone. `covariates` has the rows and their permuted copies."""
 
     estimator: Any
     covariates: Floats
     signs: Floats
-    scale: Floats
+    root_weights: Floats
     config: dict[str, Any]
 
     @classmethod
     def prepare(cls, task: Task, estimator: Any) -> Regressor:
         values = task.covariates.values
         standard = (values - values.mean(axis=1)[:, None]) / values.std(axis=1)[:, None]
-        return cls(estimator, *task.with_twins(standard), task.scale.astype(np.float64), settings())
+        return cls(
+            estimator,
+            *task.with_permuted(standard),
+            task.root_weights.astype(np.float64),
+            settings(),
+        )
 
     def on(self, rows: Ints) -> Regressor:
-        return replace(self, covariates=self.covariates[:, rows], scale=self.scale[rows])
+        return replace(
+            self, covariates=self.covariates[:, rows], root_weights=self.root_weights[rows]
+        )
 
     def __call__(self, residuals: Floats, rows: Ints, rng: np.random.Generator) -> Floats:
-        scale, seed = self.scale[rows], int(rng.integers(2**31))
+        root_weights, seed = self.root_weights[rows], int(rng.integers(2**31))
         seen, every = self.covariates[0, rows], np.concatenate(self.covariates)
-        targets = residuals / np.where(scale == 0, np.inf, scale)
+        targets = residuals / np.where(root_weights == 0, np.inf, root_weights)
         fit = partial(fit_and_predict, self.estimator, "hunter", seen, config=self.config)
-        hunted = [fit(target, scale**2, every, seed)[1] for target in targets]
+        hunted = [fit(target, root_weights**2, every, seed)[1] for target in targets]
         return combined(np.array(hunted, np.float32), self.signs)

@@ -47,15 +47,17 @@ def prior(entries: Catalogue) -> tuple[sparse.csr_array, Floats]:
 
 
 def _kinds(entries: Catalogue) -> Iterator[Kind]:
-    slots, columns, width = entries.slots, entries.columns, len(entries.owner)
-    owners, siblings = entries.owner[columns], np.bincount(entries.owner)[entries.owner]
+    slots, columns, width = entries.slots, entries.columns, len(entries.variable)
+    variables, siblings = entries.variable[columns], np.bincount(entries.variable)[entries.variable]
     order, degree = np.count_nonzero(slots, axis=1), slots.sum(axis=1)
     polynomial, indexed = slots.max(axis=1) <= DEGREES, columns[:, 0] == entries.index
     # A variable with a main effect is likelier to interact. A factor's levels count for less.
     vote = (1 + 1.5 * entries.relevance / (entries.relevance + 20)) / np.sqrt(siblings)
     weight = np.where(slots > 0, vote[columns], 1).prod(axis=1)
     itself, together = np.arange(len(slots)), np.zeros(len(slots), np.intp)
-    by_columns, by_owners = (ids[:, 0] * (ids.max() + 1) + ids[:, 1] for ids in (columns, owners))
+    by_columns, by_owners = (
+        ids[:, 0] * (ids.max() + 1) + ids[:, 1] for ids in (columns, variables)
+    )
 
     def kind(probability: float, members: Bools, key: Ints, decay: float = 1) -> Kind:
         """Members with one key form a shape. Shares fall by `decay` with each degree."""
@@ -83,7 +85,7 @@ def _kinds(entries: Catalogue) -> Iterator[Kind]:
     low = np.flatnonzero(pair & ~indexed & (degree <= 3))
     both, hub = np.tile(low, 2), columns[low, :2].T.ravel()
     # one variable with all the others
-    yield Kind(0.04, both, entries.owner[hub], 0.15 ** degree[both], vote[hub])
+    yield Kind(0.04, both, entries.variable[hub], 0.15 ** degree[both], vote[hub])
 
     triple = order == 3
     yield kind(0.02, triple & (degree == 3), itself)  # a product of three

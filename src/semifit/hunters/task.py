@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from scipy.spatial import cKDTree
 
 from semifit import limits
-from semifit.arrays import Bools, Floats, Ints, root_mean_square
+from semifit.arrays import Bools, Floats, Ints, root_mean_square, sums_by
+from semifit.dependence import Correlation
 from semifit.errors import DataError
-from semifit.groups import group_sums
 from semifit.learners.covariates import Covariates
-from semifit.solvers.projector import Smoother
+from semifit.solvers.projector import Projector
 
 # A stratum holds from half this many rows to this many, unless they are tied.
 _STRATUM_ROWS = 24
@@ -24,16 +24,16 @@ _MOST_INDICATORS = 50_000_000
 class Centring:
     """Takes functions of one covariate to what is left of them given the variables z.
 
-    `smoother` acts on rows multiplied by `root`. `expected` is the covariate's mean given z.
+    `projector` acts on rows multiplied by `root`. `expected` is the covariate's mean given z.
     """
 
-    smoother: Smoother
+    projector: Projector
     root: Floats
     expected: Floats
 
     def __call__(self, functions: Floats) -> Floats:
         """Rows of functions with unit variance, or zero where z determines them."""
-        left = self.smoother.residuals((functions * self.root).astype(np.float32))
+        left = self.projector.residuals((functions * self.root).astype(np.float32))
         size = root_mean_square(left)
         kept = size > 0.03 * root_mean_square(functions * self.root)
         return np.asarray(left * kept / size / self.root, np.float32)
@@ -62,7 +62,7 @@ class Strata:
         return Strata(self.codes[rows], self.weights[rows])
 
     def centred(self, functions: Floats) -> Floats:
-        sums, mass = (group_sums(v, self.codes) for v in (functions * self.weights, self.weights))
+        sums, mass = (sums_by(v, self.codes) for v in (functions * self.weights, self.weights))
         return np.asarray(functions - sums[:, self.codes] / mass[self.codes])
 
 
@@ -70,55 +70,55 @@ class Strata:
 class Conditions:
     """What keeps a hunt clear of functions that the null class holds, but can only estimate.
 
-    `centrings` are by column. `strata` are by owner, and hold rows in which it has about one law
-    given z. Twin t of row i takes owner o from row `twins[t, o, i]`. The sum of any function over
-    a row and its twins, with `signs`, has no part that depends on z alone.
+    `centrings` are by column. `strata` are by variable, and hold rows in which it has about one law
+    given z. Copy t of the rows is a conditional permutation: its row i takes variable j from row
+    `permuted[t, j, i]`. The sum of any function over a row and its copies, with `signs`, has no
+    part that depends on z alone.
     """
 
     centrings: Mapping[int, Centring]
     strata: Mapping[int, Strata]
-    twins: Ints
+    permuted: Ints
     signs: Floats
 
 
 @dataclass(frozen=True)
 class Task:
-    """Find f such that the residuals have mean `scale * f(x)`. `scale` has mean square one.
+    """Find f such that the residuals have mean `root_weights * f(x)`.
 
     The other fields are the same in every replicate, and only guide the search.
 
     covariates : what f may depend on
+    root_weights : of mean square one
     index : the null's linear predictor in units of the noise, if a function of the covariates
     spread : the size of each residual before the variance was modelled
-    units : the group of each row
-    correlation : that of two residuals in one group
-    smoother : the projection onto the null class, whose functions are not worth finding
-    covered : sets of owners, any function of which is in the null class
+    correlation : that of the residuals, with the units that must stay together
+    projector : the projection onto the null class, whose functions are not worth finding
+    covered : sets of variables, any function of which is in the null class
     seed : what the preparation draws from
     conditions : given when the null has `ml()` terms
-    allowed : if given, f must be a sum of functions of these sets of owners
+    allowed : if given, f must be a sum of functions of these sets of variables
     """
 
     covariates: Covariates
-    scale: Floats
+    root_weights: Floats
     index: Floats | None
     spread: Floats
-    units: Ints
-    correlation: float
-    smoother: Smoother
+    correlation: Correlation
+    projector: Projector
     covered: frozenset[frozenset[int]]
     seed: int
     conditions: Conditions | None = None
     allowed: frozenset[frozenset[int]] | None = None
 
-    def worth_finding(self, owners: Collection[int]) -> bool:
-        """Whether a function of those owners is allowed, and not covered."""
-        return not any(group.issuperset(owners) for group in self.covered) and (
-            self.allowed is None or any(group.issuperset(owners) for group in self.allowed)
+    def worth_finding(self, variables: Collection[int]) -> bool:
+        """Whether a function of those variables is allowed, and not covered."""
+        return not any(group.issuperset(variables) for group in self.covered) and (
+            self.allowed is None or any(group.issuperset(variables) for group in self.allowed)
         )
 
-    def among(self, columns: Bools, owners: Collection[int]) -> Task:
-        """The hunt for a function of those columns, and of the large factors among `owners`."""
+    def among(self, columns: Bools, variables: Collection[int]) -> Task:
+        """The hunt for a function of those columns, and of the large factors among `variables`."""
         kept = np.flatnonzero(columns)
         conditions = self.conditions and replace(
             self.conditions,
@@ -128,8 +128,10 @@ class Task:
                 if old in self.conditions.centrings
             },
         )
-        factors = {own: codes for own, codes in self.covariates.factors.items() if own in owners}
-        covariates = Covariates(self.covariates.values[kept], self.covariates.owner[kept], factors)
+        factors = {own: codes for own, codes in self.covariates.factors.items() if own in variables}
+        covariates = Covariates(
+            self.covariates.values[kept], self.covariates.variable[kept], factors
+        )
         return replace(self, covariates=covariates, conditions=conditions)
 
     def with_every_level(self) -> Task:
@@ -137,28 +139,32 @@ class Task:
         seen = self.covariates
         if not seen.factors:
             return self
-        kept = ~np.isin(seen.owner, list(seen.factors))
+        kept = ~np.isin(seen.variable, list(seen.factors))
         counts = [int(codes.max()) + 1 for codes in seen.factors.values()]
-        if sum(counts) > limits.COLUMNS or sum(counts) * len(self.scale) > _MOST_INDICATORS:
+        if sum(counts) > limits.COLUMNS or sum(counts) * len(self.root_weights) > _MOST_INDICATORS:
             raise DataError(
                 f"A `hunter` sees an indicator for each level, and {sum(counts):,} levels in "
-                f"{len(self.scale):,} rows are too many. The default hunter takes them."
+                f"{len(self.root_weights):,} rows are too many. The default hunter takes them."
             )
         levels = (codes == np.arange(codes.max() + 1)[:, None] for codes in seen.factors.values())
-        owner = np.append(seen.owner[kept], np.repeat(list(seen.factors), counts))
-        return replace(self, covariates=Covariates(np.vstack([seen.values[kept], *levels]), owner))
+        variable = np.append(seen.variable[kept], np.repeat(list(seen.factors), counts))
+        return replace(
+            self, covariates=Covariates(np.vstack([seen.values[kept], *levels]), variable)
+        )
 
-    def with_twins(self, columns: NDArray[Any]) -> tuple[NDArray[Any], Floats]:
-        """Values of shape (columns, n) as (1 + twins, n, columns), with the sign of each layer."""
+    def with_permuted(self, columns: NDArray[Any]) -> tuple[NDArray[Any], Floats]:
+        """Values of shape (columns, n) as (1 + copies, n, columns), with the sign of each layer."""
         layers, signs = columns[None], np.ones(1, np.float32)
         if self.conditions:
-            twins = np.take_along_axis(layers, self.conditions.twins[:, self.covariates.owner], 2)
-            layers, signs = np.vstack([layers, twins]), np.append(signs, self.conditions.signs)
+            permuted = np.take_along_axis(
+                layers, self.conditions.permuted[:, self.covariates.variable], 2
+            )
+            layers, signs = np.vstack([layers, permuted]), np.append(signs, self.conditions.signs)
         return np.ascontiguousarray(layers.transpose(0, 2, 1)), signs.astype(np.float32)
 
 
 def combined(predictions: Floats, signs: Floats) -> Floats:
-    """The signed sum over each row and its twins, which follow it along the last axis."""
+    """The signed sum over each row and its permuted copies, which follow it along the last axis."""
     if len(signs) == 1:
         return predictions
     return np.asarray(signs @ predictions.reshape(len(predictions), len(signs), -1))
@@ -183,7 +189,7 @@ class Scan(Protocol):
         """As a `Hunter`, with each replicate's log odds of a misfit."""
 
     def likeliest(self, residuals: Floats) -> tuple[tuple[int, ...], Floats, float]:
-        """The owners, the function and the log odds, for one vector on all rows."""
+        """The variables, the function and the log odds, for one vector on all rows."""
 
 
 @dataclass(frozen=True)

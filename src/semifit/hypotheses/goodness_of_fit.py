@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from semifit.classes.supplied import OwnClass, is_own_class
+from semifit.hypotheses.naming import as_names
+from semifit.interop.keywords import refusing_others
 from semifit.models import read_model
-from semifit.scoretest.hypothesis import Wording
 from semifit.scoretest.plan import Call, make_plan
 from semifit.scoretest.result import GofResult
 from semifit.scoretest.run import run_test
 
 
+@refusing_others()
 def gof_test(
     model: Any,
     data: Any = None,
@@ -31,6 +30,7 @@ def gof_test(
     rng: Any = None,
     n_jobs: int | None = -1,
     progress: bool | None = None,
+    **dependence: Any,
 ) -> GofResult:
     """Test whether a regression model's mean is correctly specified.
 
@@ -42,8 +42,8 @@ def gof_test(
     ----------
     model : str, function class or fit
         An R formula, the result of `function_class` or `gam`, or a fit from statsmodels, pygam or
-        (through rpy2) mgcv. A smooth without `k` stands for any smooth function. A class of
-        your own needs `formula`, `nobs` and `project`.
+        (through rpy2) mgcv. A smooth without `k` stands for any smooth function. Any
+        `FunctionClass` of your own also does.
     data : pandas or polars frame
         Needed with a formula. Rows with a missing value in a used column are dropped.
         For a pygam model, the pair ``(X, y)``.
@@ -103,20 +103,8 @@ def gof_test(
     >>> sf.gof_test("y ~ s(x) + x * z", data, rng=1).pvalue < 0.05
     False
     """
-    own = is_own_class(model)
-    plan = make_plan(hunter, n_splits, calibration, aggregate, rng, slow=own)
     options = {"family": family, "weights": weights, "offset": offset, "learner": learner}
-    names = None if covariates is None else as_names(covariates)
-    stated = read_model(model.formula if own else model, data, engine, **options)
-    null = stated.compile(groups=groups, covariates=names)
-    if not own:
-        return run_test(Call(null, plan), n_jobs, progress)
-    words = f"The regression function lies in the class {type(model).__name__}."
-    null, adopted = OwnClass.adopt(model, null, plan.seed)
-    call = Call(null, plan, Wording(formula=model.formula, words=words), own=adopted)
-    return run_test(call, n_jobs, progress)
-
-
-def as_names(names: Any) -> tuple[str, ...]:
-    """One column's name, or several."""
-    return tuple(dict.fromkeys(map(str, [names] if np.isscalar(names) else names)))
+    stated = read_model(model, data, engine, {"groups": groups, **dependence}, **options)
+    null = stated.compile(covariates=None if covariates is None else as_names(covariates))
+    plan = make_plan(hunter, n_splits, calibration, aggregate, rng, null.batched)
+    return run_test(Call(null, plan), n_jobs, progress)

@@ -13,10 +13,9 @@ from semifit.formula.covariates import hunted_covariates
 from semifit.formula.frame import ModelFrame
 from semifit.formula.syntax import parse, variable
 from semifit.formula.values import Factor, as_factor, as_numbers
-from semifit.hypotheses.goodness_of_fit import as_names
-from semifit.hypotheses.naming import Named
-from semifit.scoretest.hypothesis import Wording, subject
-from semifit.scoretest.plan import Call, make_plan
+from semifit.hypotheses.naming import Named, as_names
+from semifit.interop.keywords import refusing_others
+from semifit.scoretest.plan import Call, Wording, make_plan
 from semifit.scoretest.result import GofResult
 from semifit.scoretest.run import run_test
 from semifit.summary import listed, some_of
@@ -26,6 +25,7 @@ _LEAST_PER_ARM = 10
 _IMPLAUSIBLE = 5.0
 
 
+@refusing_others()
 def modifier_test(
     formula: str,
     data: Any,
@@ -45,6 +45,7 @@ def modifier_test(
     rng: Any = None,
     n_jobs: int | None = -1,
     progress: bool | None = None,
+    **dependence: Any,
 ) -> GofResult:
     """Test whether a binary treatment's effect depends on some variables, given the others.
 
@@ -82,7 +83,7 @@ def modifier_test(
     options = {"family": family, "weights": weights, "offset": offset, "learner": learner}
     if not isinstance(treatment, str):
         raise SemifitError(f"`treatment` must be a column's name; got {type(treatment).__name__}.")
-    named = Named.read(formula, data, groups, **options)
+    named = Named.read(formula, data, {"groups": groups, **dependence}, **options)
     # `.` leaves out the propensity's column, as it does that of the weights.
     unwritten = isinstance(propensity, str) and propensity not in parse(formula).names()
     reserved = (treatment, propensity if unwritten else None)
@@ -102,9 +103,7 @@ def modifier_test(
     terms = [t, *named.any_function(others, by=t), *named.any_function(names)]
     null = named.null(terms, [treatment, *names])
     contrast = f"{treatment} = {arms.levels[1]} against {arms.levels[0]}"
-    effect = (
-        f"the effect of {contrast} on {subject(null.frame)} does not depend on {listed(tested)}"
-    )
+    effect = f"the effect of {contrast} on {null.frame.subject} does not depend on {listed(tested)}"
     wording = Wording(
         title="Debiased score test of effect modification",
         subject="hypothesis",
@@ -146,9 +145,9 @@ def _centred(frame: ModelFrame, arms: Factor, propensity: Any, treatment: str) -
         )
     centred = np.asarray(arms.codes - chance)
     seen = hunted_covariates(frame)
-    for contrast in (np.ones(frame.n), chance - chance.mean(), *seen.ranks[seen.owner > 0]):
-        sums = np.bincount(frame.units, contrast * centred)
-        if abs(sums.sum()) > _IMPLAUSIBLE * np.sqrt(sums @ sums) + 1e-9:
+    for contrast in (np.ones(frame.n), chance - chance.mean(), *seen.ranks[seen.variable > 0]):
+        terms = contrast * centred
+        if abs(terms.sum()) > _IMPLAUSIBLE * np.sqrt(frame.dependence.variance(terms[None])) + 1e-9:
             raise DataError(
                 f"`propensity` does not match the data. It must be the chance that `{treatment}` "
                 f"is {arms.levels[1]} given the covariates; overall it is in "

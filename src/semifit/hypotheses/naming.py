@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from semifit.classes.splines.spline_class import SplineClass
+import numpy as np
+
+from semifit.classes import CompiledClass
 from semifit.errors import FormulaError, SemifitError, nearest
 from semifit.formula.evaluate import BUILTINS
 from semifit.formula.readings import means_categories, readings
 from semifit.formula.syntax import variable
 from semifit.formula.values import Factor
-from semifit.hypotheses.goodness_of_fit import as_names
 from semifit.models import Stated, read_model
 
 
@@ -26,14 +27,14 @@ class Named:
     arguments: dict[str, str]
 
     @classmethod
-    def read(cls, formula: Any, data: Any, groups: Any, **options: Any) -> Named:
+    def read(cls, formula: Any, data: Any, dependence: dict[str, Any], **options: Any) -> Named:
         if not isinstance(formula, str):
             raise FormulaError(
                 "Give a formula that names the response and the covariates, such as "
                 f"'y ~ x + z'; got {type(formula).__name__}."
             )
-        stated = read_model(formula, data, None, **options)
-        source = replace(stated.source, groups=groups)
+        stated = read_model(formula, data, None, dependence, **options)
+        source = stated.source
         table, terms = source.table, source.terms()
         arguments: dict[str, str] = {}
         factors: set[str] = set()
@@ -75,10 +76,15 @@ class Named:
         arguments = [self.arguments[name] for name in names]
         return [f"ml({', '.join(arguments + [f'by={by}'] * bool(by))})"] if arguments else []
 
-    def null(self, terms: Sequence[str], covariates: Sequence[str]) -> SplineClass:
+    def null(self, terms: Sequence[str], covariates: Sequence[str]) -> CompiledClass:
         """Its rows are those complete in all the `covariates`."""
         formula = f"{self.response} ~ {' + '.join([*terms, *self.offsets] or ['1'])}"
         source = self.stated.source
         if not any(term.startswith("ml(") for term in terms):
             source = replace(source, learner=None)
         return replace(self.stated, source=source).compile(formula=formula, covariates=covariates)
+
+
+def as_names(names: Any) -> tuple[str, ...]:
+    """One column's name, or several."""
+    return tuple(dict.fromkeys(map(str, [names] if np.isscalar(names) else names)))

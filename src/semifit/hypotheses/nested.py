@@ -5,18 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from semifit.classes.splines.spline_class import SplineClass
+from semifit.classes import CompiledClass
 from semifit.errors import DataError, SemifitError
 from semifit.formula.frame import ModelFrame, by_appearance
 from semifit.formula.terms import expand
 from semifit.formula.values import Factor
+from semifit.interop.keywords import refusing_others
 from semifit.models import Stated, read_model
-from semifit.scoretest.hypothesis import Wording
-from semifit.scoretest.plan import Call, make_plan
+from semifit.scoretest.plan import Call, Wording, make_plan
 from semifit.scoretest.result import GofResult
 from semifit.scoretest.run import run_test
 
 
+@refusing_others()
 def compare_models(
     null: Any,
     alternative: Any,
@@ -33,6 +34,7 @@ def compare_models(
     rng: Any = None,
     n_jobs: int | None = -1,
     progress: bool | None = None,
+    **dependence: Any,
 ) -> GofResult:
     """Test a model against a larger one, by hunting only among what the larger one adds.
 
@@ -43,7 +45,8 @@ def compare_models(
     ----------
     null, alternative : str, function class or fit
         As `model` in `gof_test`. Every function in `null` must lie in `alternative`, however they
-        are written: ``x`` is inside ``poly(x, 2)``, ``s(x)`` and ``ml(x, z)``.
+        are written: ``x`` is inside ``poly(x, 2)``, ``s(x)`` and ``ml(x, z)``. A class of your own
+        can only be the null.
     data : pandas or polars frame
         Needed with formulas. The rows used are those complete for both models.
     family, weights, offset, groups, learner, n_splits, calibration, aggregate
@@ -61,10 +64,13 @@ def compare_models(
     >>> sf.compare_models("y ~ s(x)", "y ~ s(x) + s(z)", data, rng=1).pvalue < 0.05
     False
     """
-    plan = make_plan(None, n_splits, calibration, aggregate, rng)
     options = {"family": family, "weights": weights, "offset": offset}
-    small, large = _on_common_rows(*_read(null, alternative, data, learner, options), groups)
+    both = _read(
+        null, alternative, data, learner, options | {"dependence": {"groups": groups, **dependence}}
+    )
+    small, large = _on_common_rows(*both)
     _check_alike(small.frame, large.frame)
+    plan = make_plan(None, n_splits, calibration, aggregate, rng, small.batched)
     wording = Wording(
         title="Debiased score test of nested models",
         finding="terms that the alternative adds predict its residuals",
@@ -88,27 +94,25 @@ def _read(
     source = replace(
         other.source, formula=formula, origin=None, knots=None, dot=None, learner=learner
     )
-    written = replace(other, source=source, frame=None)
+    written = replace(other, source=source, frame=None, model=None)
     return (written, other) if isinstance(null, str) else (other, written)
 
 
-def _on_common_rows(null: Stated, alternative: Stated, groups: Any) -> list[SplineClass]:
+def _on_common_rows(null: Stated, alternative: Stated) -> list[CompiledClass]:
     """Both classes, with every variable of either as a covariate, and the clusters of either."""
-    both = (null, alternative)
-    if groups is None and null.source.groups is None:
-        groups = alternative.source.groups
+    both, dependence = (null, alternative), null.source.dependence or alternative.source.dependence
     sizes = [stated.source.table.n for stated in both]
     if sizes[0] != sizes[1]:
         raise DataError(
             f"The models were fitted to different data, of {sizes[0]:,} and {sizes[1]:,} rows."
         )
-    frames = [stated.compile(groups=groups).frame for stated in both]
+    frames = [stated.compile(dependence=dependence or None).frame for stated in both]
     excluded = ~np.isin(np.arange(sizes[0]), np.intersect1d(frames[0].rows, frames[1].rows))
     names = list(dict.fromkeys(name for frame in frames for name in frame.predictors))
     tables = [frame.source.table for frame in frames]
     return [
         stated.compile(
-            groups=groups,
+            dependence=dependence,
             excluded=excluded & np.isin(np.arange(sizes[0]), frame.rows),
             covariates=names,
             factors=frames[0].source.factors | frames[1].source.factors,
@@ -120,9 +124,7 @@ def _on_common_rows(null: Stated, alternative: Stated, groups: Any) -> list[Spli
 
 def _check_alike(null: ModelFrame, alternative: ModelFrame) -> None:
     first, second = null.source.family, alternative.source.family
-    if (first.name, first.link) != (second.name, second.link) or (
-        first.unbounded and first != second
-    ):
+    if first.target != second.target:
         raise SemifitError(f"The models are not nested: their families are {first} and {second}.")
     for name, ours, theirs in (
         ("responses", null.response.y, alternative.response.y),
@@ -130,7 +132,10 @@ def _check_alike(null: ModelFrame, alternative: ModelFrame) -> None:
         ("offsets", null.offset, alternative.offset),
     ):
         if ours.shape != theirs.shape or not np.allclose(ours, theirs, 1e-9, 0):
-            raise SemifitError(f"The models are not nested: their {name} differ.")
+            raise SemifitError(
+                f"The models are not nested, or their rows are in another order: "
+                f"their {name} differ."
+            )
     for name in () if null.source.origin or alternative.source.origin else null.covariates:
         values = (frame.evaluator.columns[name] for frame in (null, alternative))
         a, b = (by_appearance(each) if isinstance(each, Factor) else each for each in values)

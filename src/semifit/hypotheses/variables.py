@@ -9,9 +9,9 @@ import pandas as pd
 
 from semifit.errors import SemifitError, VacuousError, warn
 from semifit.hypotheses.naming import Named
+from semifit.interop.keywords import refusing_others
 from semifit.resampling.progress import progress_of
-from semifit.scoretest.hypothesis import Wording, subject
-from semifit.scoretest.plan import Call, Plan, make_plan
+from semifit.scoretest.plan import Call, Plan, Wording, make_plan
 from semifit.scoretest.run import run_test
 from semifit.summary import listed, some_of
 
@@ -19,6 +19,7 @@ from semifit.summary import listed, some_of
 _REPLICATES_PER_VARIABLE = 60
 
 
+@refusing_others()
 def variable_test(
     formula: str,
     data: Any,
@@ -36,6 +37,7 @@ def variable_test(
     rng: Any = None,
     n_jobs: int | None = -1,
     progress: bool | None = None,
+    **dependence: Any,
 ) -> Any:
     """Test whether some variables matter given the others: E(y | x, z) = E(y | z).
 
@@ -71,7 +73,7 @@ def variable_test(
     """
     plan = make_plan(hunter, n_splits, calibration, aggregate, rng)
     options = {"family": family, "weights": weights, "offset": offset, "learner": learner}
-    named = Named.read(formula, data, groups, **options)
+    named = Named.read(formula, data, {"groups": groups, **dependence}, **options)
     names = list(named.arguments)
     if not names:
         raise SemifitError("The formula names no covariates, so there is nothing to test.")
@@ -91,15 +93,19 @@ def variable_test(
     if untested := table.index[table.pvalue.isna()].tolist():
         message = f"Not tested, as constant or determined by the others: {listed(untested)}."
         warn(message)
-    ordered = table.pvalue.dropna().sort_values()
-    return table.assign(pvalue_holm=(ordered * np.arange(len(ordered), 0, -1)).cummax().clip(0, 1))
+    if len(tested := table.pvalue.dropna()):
+        # It is slow to import.
+        from statsmodels.stats.multitest import multipletests
+
+        table.loc[tested.index, "pvalue_holm"] = multipletests(tested.to_numpy(), method="holm")[1]
+    return table
 
 
 def _call(named: Named, tested: Sequence[str], plan: Plan) -> Call:
     others = [name for name in named.arguments if name not in tested]
     null = named.null(named.any_function(others), list(named.arguments))
     given = f"Given {listed(others)}, " if others else ""
-    claim = f"{subject(null.frame)} does not depend on {listed(tested)}."
+    claim = f"{null.frame.subject} does not depend on {listed(tested)}."
     wording = Wording(
         title="Debiased score test of variable significance",
         subject="hypothesis",

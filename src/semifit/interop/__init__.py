@@ -1,30 +1,22 @@
-"""Fits from statsmodels, pygam and R, and those libraries as engines. Each loads on first use."""
+"""Fits from statsmodels, pygam and R, restated as models. Each reader loads on first use."""
 
+from collections.abc import Collection
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
-from semifit.classes.engines.native import Engine, Native
+from semifit.classes.reproduce import reproduced
 from semifit.errors import FormulaError, SemifitError
 from semifit.formula.frame import ModelFrame
-from semifit.interop.reproduce import reproduced
 
-_ENGINES = ("mgcv", "pygam")
 _READERS = {"statsmodels": "statsmodels_fits", "pygam": "pygam_fits", "rpy2": "r_fits"}
 
 
-def engine(name: str | None) -> Engine:
-    if name in (None, "native"):
-        return Native()
-    if not isinstance(name, str) or name not in _ENGINES:
-        raise SemifitError(
-            f'The engine {name!r} is not supported. Use "native", "mgcv" or "pygam".'
-        )
-    chosen: Engine = import_module(f"semifit.classes.engines.{name}").load()
-    return chosen
+def read_fit(model: Any, data: Any, options: dict[str, Any], units: Collection[str]) -> ModelFrame:
+    """The model that another library fitted. `options` are those that the user gave with it.
 
-
-def read_fit(model: Any, data: Any, options: dict[str, Any]) -> ModelFrame:
-    """The model that another library fitted. `options` are those that the user gave with it."""
+    The columns in `units` mark dependent rows, so text in them is meant as labels.
+    """
     libraries = (kind.__module__.partition(".")[0] for kind in type(model).__mro__)
     library = next((name for name in libraries if name in _READERS), None)
     if library is None:
@@ -37,4 +29,7 @@ def read_fit(model: Any, data: Any, options: dict[str, Any]) -> ModelFrame:
         if library != "pygam" or name not in ("weights", "offset"):
             raise SemifitError(f"`{name}` is part of the fitted model, so it cannot be passed too.")
     reader = import_module(f"{__name__}.{_READERS[library]}")
-    return reproduced(reader.read(model, data, **options))
+    foreign = reader.read(model, data, **options)
+    if origin := foreign.source.origin:
+        origin = replace(origin, bare=origin.bare.difference(units))
+    return reproduced(replace(foreign, source=replace(foreign.source, origin=origin)))

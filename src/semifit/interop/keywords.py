@@ -1,9 +1,10 @@
-"""What to tell a user who passes `gam` an argument of mgcv, lme4 or statsmodels."""
+"""What to tell a user who passes an unknown argument, such as one of mgcv or statsmodels."""
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
+from semifit.dependence import KINDS
 from semifit.errors import SemifitError, nearest
 
 _WAYS_OUT = {
@@ -35,21 +36,31 @@ _WAYS_OUT = {
     "discrete nthreads chunk_size samfrac use_chol gc_level optimizer control nAGQ start "
     "etastart mustart maxit verbose n_jobs progress rng": "The solver has no settings: omit it.",
 }
-_ADVICE = {name: advice for names, advice in _WAYS_OUT.items() for name in names.split()}
+FITTING = {name: advice for names, advice in _WAYS_OUT.items() for name in names.split()}
 
 
-def refusing_others[**P, R](function: Callable[P, R]) -> Callable[P, R]:
-    """Turns an unknown keyword into a refusal that gives the way out."""
-    known = list(inspect.signature(function).parameters)
+def refusing_others[**P, R](
+    advice: Mapping[str, str] = {},
+) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """Turns an unknown keyword into a refusal that gives the way out.
 
-    @functools.wraps(function)
-    def checked(*arguments: P.args, **keywords: P.kwargs) -> R:
-        for name in (name for name in keywords if name not in known):
-            advice = _ADVICE.get(name.replace(".", "_")) or nearest(name, known, 0.7).strip()
-            raise SemifitError(
-                f"`{function.__name__}` does not support `{name}=`. "
-                + (advice or f"Its arguments are {', '.join(known)}.")
-            )
-        return function(*arguments, **keywords)
+    A function with `**dependence` also takes the keyword of each kind of dependence.
+    """
 
-    return checked
+    def decorate(function: Callable[P, R]) -> Callable[P, R]:
+        named = list(inspect.signature(function).parameters)
+
+        @functools.wraps(function)
+        def checked(*arguments: P.args, **keywords: P.kwargs) -> R:
+            known = dict.fromkeys(k for n in named for k in (KINDS if n == "dependence" else [n]))
+            for name in (name for name in keywords if name not in known):
+                way_out = advice.get(name.replace(".", "_")) or nearest(name, known, 0.7).strip()
+                raise SemifitError(
+                    f"`{function.__name__}` does not support `{name}=`. "
+                    + (way_out or f"Its arguments are {', '.join(known)}.")
+                )
+            return function(*arguments, **keywords)
+
+        return checked
+
+    return decorate

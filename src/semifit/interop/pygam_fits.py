@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from semifit.arrays import Floats, Ints
+from semifit.classes.reproduce import Foreign
 from semifit.errors import DataError, SemifitError
 from semifit.formula.family import as_family
 from semifit.formula.frame import Origin, Source
@@ -16,7 +17,6 @@ from semifit.formula.table import Table, to_pandas
 from semifit.formula.values import as_numbers
 from semifit.interop import restate, same_rows
 from semifit.interop.pygam_terms import Term, curve
-from semifit.interop.reproduce import Foreign
 
 _MODELS = ("GAM", "LinearGAM", "LogisticGAM", "PoissonGAM", "GammaGAM", "InvGaussGAM")
 _FAMILIES = {

@@ -1,6 +1,5 @@
 """An mgcv, glm or lm fit held through rpy2, read from its model frame."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from semifit.arrays import Floats, Ints
+from semifit.classes.reproduce import Foreign
 from semifit.errors import SemifitError
 from semifit.formula.family import as_family
 from semifit.formula.frame import Origin, Source
@@ -16,7 +16,6 @@ from semifit.formula.table import Table
 from semifit.formula.values import Value, from_labels
 from semifit.interop import restate, same_rows
 from semifit.interop.feedback import check_feedback
-from semifit.interop.reproduce import Foreign
 from semifit.rbridge import session
 from semifit.rbridge.session import Held
 
@@ -56,8 +55,7 @@ def read(fit: Any, data: Any) -> Foreign:
     terms += [_smooth(smooth, frame) for smooth in found["smooths"]]
     terms += [f"offset({symbol(name)})" for name in found["offsets"]]
     family = as_family(_family(found))
-    if found["dispersed"][0] and family.name in ("binomial", "poisson"):
-        family = replace(family, quasi=True)
+    family = family.dispersed() if found["dispersed"][0] else family
     per_row = {"weights": found["weights"], "offset": frame.get("(offset)")}
     source = Source(
         restate.formula(response, bool(found["intercept"][0]), terms),

@@ -1,6 +1,6 @@
 """A statsmodels fit, read from its matrices, since its formulas have Python's meaning."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from semifit.arrays import Floats, Ints, number_rows
+from semifit.classes.reproduce import Foreign
 from semifit.errors import DataError, SemifitError
 from semifit.formula.family import as_family
 from semifit.formula.frame import Errors, Origin, Source
@@ -15,10 +16,9 @@ from semifit.formula.table import to_pandas
 from semifit.formula.values import Value
 from semifit.interop import restate
 from semifit.interop.python_formula import model_matrix
-from semifit.interop.reproduce import Foreign
 from semifit.interop.same_rows import on_used, same
 from semifit.interop.statsmodels_data import trace
-from semifit.losses.family import Family
+from semifit.losses import Loss
 
 # By exact name, since OLS is a WLS and GEE is a GLM: each model's family, where None stands for its
 # own, its results, and the offsets that it uses. statsmodels stores and ignores any others.
@@ -76,13 +76,16 @@ def read(given: Any, data: Any) -> Foreign:
         "offset": offset,
         "groups": _cells(model, family, columns, offset) if clusters is None else clusters,
     }
+    given = {k: restate.spread(v, used, n).to_numpy() for k, v in per_row.items() if v is not None}
     source = Source(
         restate.formula(response, None in linear.names or bool(smoothers), terms),
         restate.table(
             {response: model.endog} | columns, used, n, *traced.frames, index=traced.index
         ),
         family,
-        **{k: restate.spread(v, used, n).to_numpy() for k, v in per_row.items() if v is not None},
+        given.pop("weights", None),
+        given.pop("offset", None),
+        dependence=given,
         origin=Origin(
             f"statsmodels {kind}: {title}",
             variables,
@@ -130,7 +133,7 @@ def _check(model: Any, fit: Any, kind: str) -> None:
         raise SemifitError(f"statsmodels' {results} is not supported. Pass what `fit()` returns.")
 
 
-def _family(model: Any, fit: Any, kind: str) -> Family:
+def _family(model: Any, fit: Any, kind: str) -> Loss:
     if kind == "QuantReg":
         if not hasattr(fit, "q"):
             raise SemifitError(
@@ -138,8 +141,7 @@ def _family(model: Any, fit: Any, kind: str) -> Family:
             )
         return as_family(f"quantile({float(fit.q)!r})")
     family = as_family(_MODELS[kind][0] or model.family)
-    dispersed = family.known_scale and family.name != "nb" and getattr(fit, "scale", 1) != 1
-    return replace(family, quasi=True) if dispersed else family
+    return family if getattr(fit, "scale", 1) == 1 else family.dispersed()
 
 
 def _rows(model: Any) -> tuple[Ints, int]:
@@ -188,7 +190,7 @@ def _errors(fit: Any, linear: _Linear, clustered: bool, smooth: bool) -> Errors 
 
 
 def _cells(
-    model: Any, family: Family, columns: dict[str, Floats], offset: Floats | None
+    model: Any, family: Loss, columns: dict[str, Floats], offset: Floats | None
 ) -> Ints | None:
     """A frequency table has a row for each outcome in a cell, and those rows are dependent."""
     if not (family.allows_zero and hasattr(model, "iweights")) or np.all(model.freq_weights == 1):

@@ -11,7 +11,7 @@ import numpy as np
 
 from semifit.arrays import Bools, Floats, Ints
 from semifit.bases.marginal import Marginal
-from semifit.groups import group_sums
+from semifit.dependence import Dependence
 
 _ROWS, _ROOTS, _DEPTH, _MOST_BOXES = 4000, 5, 3, 8
 _LEAST_ROWS = 10
@@ -35,30 +35,30 @@ def learn_boxes(
     z: Floats,
     fitted: Floats,
     residuals: Floats,
-    scale: Floats,
+    root_weights: Floats,
     leave: Callable[[Floats], Floats],
-    groups: Ints | None,
+    dependence: Dependence,
     rng: np.random.Generator,
 ) -> Marginal | None:
-    """`fitted` is `scale` times the present function. `leave` gives that fit's residuals."""
-    rows = rng.permutation(np.flatnonzero(scale))[:_ROWS]
+    """`fitted` is `root_weights` times the present function. `leave` gives that fit's residuals."""
+    rows = rng.permutation(np.flatnonzero(root_weights))[:_ROWS]
     if len(rows) < 6 * _LEAST_ROWS:
         return None
-    cutter = _Cutter.on(z[rows], (fitted + residuals)[rows] * scale[rows], scale[rows] ** 2)
+    cutter = _Cutter.on(
+        z[rows], (fitted + residuals)[rows] * root_weights[rows], root_weights[rows] ** 2
+    )
     boxes = list(dict.fromkeys(cutter.boxes()))
     if not boxes:
         return None
-    raw = np.array([_inside(box, z) for box in boxes]) * scale
+    raw = np.array([_inside(box, z) for box in boxes]) * root_weights
     left, chosen = leave(raw), []
     for _ in range(_MOST_BOXES):
         sizes = np.einsum("ij,ij->i", left, raw)
         variances = np.maximum(left**2 @ residuals**2, sizes * np.mean(residuals**2))
-        if groups is not None:
-            variances = np.maximum(
-                variances, np.sum(group_sums(left * residuals, groups) ** 2, axis=1)
-            )
+        if not dependence.independent:
+            variances = np.maximum(variances, dependence.variance(left * residuals))
         evidence = (raw @ residuals) ** 2 / (
-            variances + 1e-6 * (residuals @ residuals) * np.mean(scale**2)
+            variances + 1e-6 * (residuals @ residuals) * np.mean(root_weights**2)
         )
         best = int(evidence.argmax())
         if not evidence[best] > _CLEAR:

@@ -13,13 +13,13 @@ from semifit.arrays import Floats, Ints, row_blocks
 
 @dataclass(frozen=True)
 class Covariates:
-    """The hunt's columns, shape (columns, n). A factor has several, which share an `owner`.
+    """The hunt's columns, shape (columns, n). A factor has several, which share a `variable`.
 
-    A large factor has columns only for its common levels. `factors` has its codes, by owner.
+    A large factor has columns only for its common levels. `factors` has its codes, by variable.
     """
 
     values: Floats
-    owner: Ints
+    variable: Ints
     factors: Mapping[int, Ints] = field(default_factory=dict)
 
     @property
@@ -28,8 +28,8 @@ class Covariates:
         return [*self.values, *self.factors.values()]
 
     @property
-    def owners(self) -> frozenset[int]:
-        return frozenset([*self.owner.tolist(), *self.factors])
+    def variables(self) -> frozenset[int]:
+        return frozenset([*self.variable.tolist(), *self.factors])
 
     @cached_property
     def ranks(self) -> Floats:

@@ -13,7 +13,7 @@ from scipy.optimize import minimize
 
 from semifit.arrays import Floats, Ints, row_blocks
 from semifit.bases.marginal import Marginal
-from semifit.groups import Whitener
+from semifit.dependence import Correlation
 
 _MOST_VARIABLES = 10
 # The metric is learned from this many rows and landmarks, in this many steps.
@@ -44,23 +44,23 @@ class _Kernel:
 def learn_surface(
     z: Floats,
     residuals: Floats,
-    scale: Floats,
+    root_weights: Floats,
     relevance: Floats,
-    whiten: Whitener | None,
+    correlation: Correlation,
     rng: np.random.Generator,
 ) -> Marginal | None:
     """A basis for f in residuals = scale f(z) + noise, or None if the data show no such f.
 
     `z` is standardised. `relevance` is chi-squared evidence that each column has a main effect.
     """
-    rows = rng.permutation(np.flatnonzero(scale))[:_ROWS]
+    rows = rng.permutation(np.flatnonzero(root_weights))[:_ROWS]
     if len(rows) < 30 or not residuals[rows].any():
         return None
-    z, residuals, scale = z[rows], _unit(residuals[rows]), _unit(scale[rows])
+    z, residuals, root_weights = z[rows], _unit(residuals[rows]), _unit(root_weights[rows])
     residuals = _unit(residuals.clip(-5, 5))
-    chosen, start = _screen(z, residuals * scale, relevance)
+    chosen, start = _screen(z, residuals * root_weights, relevance)
     z, p = z[:, chosen], len(chosen)
-    evidence = _Evidence(z, residuals, scale, start, whiten and whiten.on(rows))
+    evidence = _Evidence(z, residuals, root_weights, start, correlation.on(rows))
     found = minimize(
         evidence,
         np.concatenate([[0.0], start, np.zeros(p * p)]),
@@ -72,7 +72,9 @@ def learn_surface(
     if found.fun > -_LEAST_GAIN:
         return None
     ridge, metric = evidence.unpack(found.x)
-    return _basis(_Kernel(chosen, metric, z[:_CANDIDATES] @ metric.T), z @ metric.T, scale, ridge)
+    return _basis(
+        _Kernel(chosen, metric, z[:_CANDIDATES] @ metric.T), z @ metric.T, root_weights, ridge
+    )
 
 
 def _screen(z: Floats, scores: Floats, relevance: Floats) -> tuple[Ints, Floats]:
@@ -97,14 +99,14 @@ class _Evidence:
 
     With U the scaled kernel at the landmarks, K that between them and H = U'U + ridge K, it is
     (n log(Q / n) + log|H| - log|ridge K|) / 2, where Q is the penalised sum of squares.
-    With groups, rows are whitened, and the noise's variance is taken as known.
+    Correlated rows are whitened, and the noise's variance is taken as known.
     """
 
     z: Floats
     residuals: Floats
-    scale: Floats
+    root_weights: Floats
     start: Floats
-    whiten: Whitener | None = None
+    correlation: Correlation
 
     def unpack(self, parameters: Floats) -> tuple[float, Floats]:
         p = len(self.start)
@@ -118,25 +120,25 @@ class _Evidence:
         root = _root(points, points[:m])
         u: Floats = root * root
         inner = u[:m] + _JITTER * np.eye(m)
-        u *= self.scale[:, None]
+        u *= self.root_weights[:, None]
         plain, residuals = u, self.residuals
-        if self.whiten:
-            u, residuals = self.whiten(u), self.whiten(residuals)
+        if self.correlation:
+            u, residuals = self.correlation.whiten(u), self.correlation.whiten(residuals)
         inverse, log_system = _inverse(u.T @ u + ridge * inner)
         prior, log_inner = _inverse(inner)
         beta = inverse @ (residuals @ u)
         left = residuals - u @ beta
         q = max(float(left @ residuals), 1e-6 * n)
         precision, misfit = n / q, n * np.log(q / n)
-        if self.whiten:
-            precision = 1 / (1 - self.whiten.correlation)
+        if self.correlation:
+            precision = 1 / (1 - self.correlation.rho)
             misfit = precision * (q - residuals @ residuals)
         value = (misfit + log_system - log_inner - m * np.log(ridge)) / 2
 
         by_inner = (ridge * (inverse + precision * np.outer(beta, beta)) - prior) / 2
         by_distance: Floats = u @ inverse
         by_distance -= np.outer(precision * left, beta)
-        by_distance = self.whiten(by_distance) if self.whiten else by_distance
+        by_distance = self.correlation.whiten(by_distance) if self.correlation else by_distance
         by_distance *= plain
         by_distance[:m] += by_inner * root[:m] ** 2
         by_distance *= root
@@ -155,7 +157,7 @@ class _Evidence:
         return value + (moved @ moved + tilts @ tilts / _TILT_SD**2) / 2, np.concatenate(gradient)
 
 
-def _basis(kernel: _Kernel, points: Floats, scale: Floats, ridge: float) -> Marginal:
+def _basis(kernel: _Kernel, points: Floats, root_weights: Floats, ridge: float) -> Marginal:
     """The kernel's leading eigenfunctions on the data, from landmarks that are well spread."""
     candidates = kernel.landmarks
     tolerance = max(0.05 * _NEGLIGIBLE * ridge, _JITTER)
@@ -166,7 +168,7 @@ def _basis(kernel: _Kernel, points: Floats, scale: Floats, ridge: float) -> Marg
     rank = min(rank, _MOST_COLUMNS, len(points) // 2)
     landmarks = candidates[order[:rank] - 1]
     whiten = solve_triangular(factor[:rank, :rank], np.eye(rank), lower=True).T
-    columns = _root(points, landmarks) ** 2 @ whiten * scale[:, None]
+    columns = _root(points, landmarks) ** 2 @ whiten * root_weights[:, None]
     sizes, axes = np.linalg.eigh(columns.T @ columns)
     count = int(np.sum(sizes > max(_NEGLIGIBLE * ridge, 1e-10 * sizes[-1]))) or 1
     sizes, axes = sizes[::-1][:count], axes[:, ::-1][:, :count]

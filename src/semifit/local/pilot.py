@@ -6,11 +6,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from semifit.arrays import Floats
-from semifit.classes.gam.fit import GamFit
-from semifit.classes.gam.sandwich import leverages
+from semifit.classes import Fit
 from semifit.local.sample import Sample
 from semifit.local.trend import MOST_LEVERAGE, Trend, trend
-from semifit.losses.convex import Convex
 
 # The pilot sees responses up to this many times their 1% to 99% range beyond it.
 _WILD = 3.0
@@ -62,13 +60,10 @@ def _variance(fit: Trend, residuals: Floats, spread: Floats) -> Floats:
 def _given(sample: Sample, y: Floats) -> Trend:
     """The user's fit, and any clear trend that it leaves."""
     assert sample.pilot is not None
-    fit = sample.pilot if isinstance(sample.pilot, GamFit) else sample.pilot.fit()
-    values, leverage = fit.fittedvalues[sample.order], np.full(fit.nobs, fit.edf / fit.nobs)
-    if not isinstance(fit.family, Convex):
-        local = fit.loss.at(fit.predict(link=True))
-        leverage = leverages(fit.space.design, fit.solution, local)[sample.order]
+    fit = sample.pilot if isinstance(sample.pilot, Fit) else sample.pilot.fit()
+    values, leverage = fit.fittedvalues[sample.order], fit.leverages[sample.order]
     rest = trend(sample.x, y - values, sample.weights)
-    if isinstance(fit.family, Convex) or rest.credible(y - values, sample.weights):
+    if not fit.family.targets_mean or rest.credible(y - values, sample.weights):
         values, leverage = values + rest.values, np.maximum(leverage, rest.leverage)
     return Trend(values, leverage.clip(0, MOST_LEVERAGE))
 

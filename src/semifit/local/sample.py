@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from semifit.arrays import Floats, Ints
-from semifit.classes.gam.fit import GamFit
-from semifit.classes.splines.spline_class import SplineClass
+from semifit.classes import CompiledClass, Fit
 from semifit.errors import DataError, FormulaError
 from semifit.formula.evaluate import Evaluator
 from semifit.formula.family import as_family
@@ -32,12 +31,12 @@ class Sample:
     x: Floats
     y: Floats
     weights: Floats
-    pilot: SplineClass | GamFit | None
+    pilot: CompiledClass | Fit | None
 
     @classmethod
     def read(cls, model: Any, data: Any, weights: Any) -> Sample:
-        stated = read_model(model, data, None, weights=weights)
-        binary = isinstance(model, str) and _is_binomial(stated.source)
+        stated = read_model(model, data, weights=weights)
+        binary = stated.frame is None and _is_binomial(stated.source)
         compiled = stated.compile(family=as_family("binomial") if binary else None)
         frame = compiled.frame
         if frame.terms.offsets or frame.source.offset is not None:
@@ -47,7 +46,7 @@ class Sample:
                 "The fit's errors are clustered, and a local fit takes rows to be independent. "
                 "To ignore the clusters, pass the fit's `.model`."
             )
-        written = frame.terms.variables if not frame.smooths else map(variable, frame.predictors)
+        written = map(variable, frame.predictors) if compiled.flexible else frame.terms.variables
         nodes = tuple(dict.fromkeys(written))
         if not 1 <= len(nodes) <= _MOST_COVARIATES:
             named = f" ({listed([node.label for node in nodes])})" if nodes else ""
@@ -66,8 +65,8 @@ class Sample:
             # Ties are shuffled, in a way that does not depend on the order of the rows.
             order = np.lexsort([y, *x.T[::-1]])[stream(FIXED, "ties").permutation(frame.n)]
             order = order[np.argsort(x[order, 0], kind="stable")]
-        fitted = isinstance(model, GamFit) and data is None
-        pilot = (model if fitted else compiled) if frame.smooths else None
+        fitted = isinstance(model, Fit) and data is None
+        pilot = (model if fitted else compiled) if compiled.flexible else None
         return cls(
             frame,
             nodes,

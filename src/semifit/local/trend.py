@@ -5,12 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from semifit.arrays import Floats
-from semifit.classes.gam.sandwich import leverages
-from semifit.classes.learned.learning import learn
-from semifit.classes.splines.growth import OpenFit
-from semifit.losses.family import Family
+from semifit.losses import LEAST_SQUARES, Objective
+from semifit.losses.families import Poisson
 from semifit.models import function_class
-from semifit.solvers.irls import Loss
 from semifit.streams import FIXED, stream
 
 # With one covariate, more than twice this many rows are averaged into this many bins.
@@ -57,22 +54,13 @@ def trend(x: Floats, target: Floats, weights: Floats, positive: bool = False) ->
             share = np.repeat(binned.leverage / mass, np.diff(starts, append=n)) * weights
             return Trend(np.interp(x[:, 0], centres, binned.values), share)
     rows = np.arange(n) if n <= _MOST_ROWS else stream(FIXED, "trend").permutation(n)[:_MOST_ROWS]
-    columns = {f"x{j}": column for j, column in enumerate(x[rows].T)}
-    space = function_class(
-        f"y ~ ml({', '.join(columns)})", columns | {"y": np.arange(len(rows))}
-    ).space
-    family = Family("poisson", "log", quasi=True) if positive else Family("gaussian", "identity")
-    fit = learn(space, Loss(family, target[rows], weights[rows], np.zeros(len(rows)), None))
+    names = [f"x{j}" for j in range(d)]
+    data = dict(zip(names, x[rows].T, strict=True)) | {"y": np.arange(len(rows))}
+    family = Poisson("log", quasi=True) if positive else LEAST_SQUARES
+    objective = Objective.plain(family, target[rows], weights[rows])
+    fit = function_class(f"y ~ ml({', '.join(names)})", data).minimise(objective)
     leverage = np.zeros(n)
-    leverage[rows] = leverages(fit.space.design, fit.solution, fit.local)
-    return Trend(
-        fit.local.mean if n == len(rows) else _predict(fit, x), leverage.clip(0, MOST_LEVERAGE)
-    )
-
-
-def _predict(fit: OpenFit, x: Floats) -> Floats:
-    parts = []
-    for block in np.array_split(x, len(x) // _MOST_ROWS + 1):
-        evaluator = fit.space.frame.on({f"x{j}": c for j, c in enumerate(block.T)}, False)[0]
-        parts.append(fit.space.matrix(evaluator) @ fit.solution.coefficients)
-    return fit.loss.family.mean(np.concatenate(parts))
+    leverage[rows] = fit.leverages.clip(0, MOST_LEVERAGE)
+    if n == len(rows):
+        return Trend(fit.fittedvalues, leverage)
+    return Trend(family.mean(fit.predict(dict(zip(names, x.T, strict=True)))), leverage)

@@ -1,120 +1,102 @@
-"""Losses that are no likelihood: the quantile's, and any convex one that a user supplies."""
+"""A loss that is no likelihood, known by its score and curvature."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from abc import abstractmethod
+from typing import Any, ClassVar
 
 import numpy as np
 
 from semifit.arrays import Bools, Floats
-from semifit.errors import SemifitError
-from semifit.losses.family import Family
+from semifit.errors import DataError
+from semifit.learners.variance import relative_variance
+from semifit.losses.base import Loss
+
+# The working response divides by the curvature, so that is kept above this share of its mean.
+_LEAST_CURVATURE = 1e-10
+# The score's slope is taken over this share of a typical residual, and of the largest prediction.
+_STEP, _ROUNDING = 1e-4, 1e-11
+# An expected curvature need not equal that slope, but one that is off by a factor of 2 is wrong.
+_SLOPE_OVER_CURVATURE = (0.6, 1.6)
 
 
-@dataclass(frozen=True)
-class ConvexLoss:
-    """A loss l(y, f) that is convex in the prediction f. Pass it as `family`.
+class Convex(Loss):
+    """A kind gives `__str__`, `score` and `curvature`. The other methods suit any smooth loss.
 
-    Parameters
-    ----------
-    score : function of the arrays y and f
-        Minus the derivative of the loss in f. It must be continuous, and never rise with f.
-    curvature : function of the arrays y and f
-        The second derivative of the loss in f, or its expectation.
-    name : str, optional
-        What summaries call the loss.
-
-    Examples
-    --------
-    Huber's loss, which resists an outlier:
-
-    >>> import numpy as np, semifit as sf
-    >>> huber = sf.ConvexLoss(
-    ...     score=lambda y, f: np.clip(y - f, -1, 1), curvature=lambda y, f: abs(y - f) < 1
-    ... )
-    >>> data = {"x": np.arange(30), "y": np.r_[2 * np.arange(29), 1000]}
-    >>> round(float(sf.gam("y ~ x", data, family=huber).params["x"]), 1)
-    2.0
+    The predictor is the loss's minimiser, with no link. `u` has the covariates' ranks, as rows.
     """
 
-    score: Callable[[Floats, Floats], Any]
-    curvature: Callable[[Floats, Floats], Any]
-    name: str = "supplied loss"
+    # In a sandwich, each row's curvature is reduced by 1 - leverage to this power, which gives
+    # intervals their coverage when few rows carry the curvature.
+    leverage_discount: ClassVar[float] = 0.25
 
-    def __post_init__(self) -> None:
-        if not (callable(self.score) and callable(self.curvature)):
-            raise SemifitError("A loss's `score` and `curvature` must be functions of y and f.")
+    @abstractmethod
+    def score(self, y: Floats, f: Floats) -> Floats:
+        """Minus the derivative in f."""
 
-
-def rounding(y: Floats) -> float:
-    """The largest residual that counts as 0. An outlier does not move it."""
-    deviations = np.abs(y - np.median(y))
-    unit = np.median(deviations) or deviations.mean() or 1.0
-    return float(1e-8 * unit + 1e-13 * np.median(np.abs(y)))
-
-
-def interpolated(y: Floats, f: Floats) -> Bools:
-    """The rows that a quantile fit passes through."""
-    sizes = np.abs(y - f)
-    return np.asarray(sizes <= max(1e-6 * np.median(sizes), rounding(y)))
-
-
-@dataclass(frozen=True)
-class Convex(Family):
-    """A family that is only a loss. The fitted value is its minimiser, with no link."""
+    @abstractmethod
+    def curvature(self, y: Floats, f: Floats) -> Floats:
+        """The second derivative in f, or its expectation."""
 
     @property
-    def unbounded(self) -> bool:
-        return True
+    def kink(self) -> float | None:
+        """tau, if the score is tau - 1 below the predictor and tau above it."""
+        return None
 
-
-@dataclass(frozen=True)
-class Quantile(Convex):
-    """The check loss at the level `shape`."""
-
-    def __str__(self) -> str:
-        return f"quantile({self.shape:g})"
+    def subject(self, response: str, event: str | None) -> str:
+        return f"the prediction of {response} that minimises the {self}"
 
     def half_deviances(self, y: Floats, mean: Floats, rest: Floats | None = None) -> Any:
-        return (y - mean) * (self.shape - (y < mean))
+        """NaN, unless a kind knows the loss itself."""
+        return np.full(len(y), np.nan)
+
+    def expected_curvature(
+        self, y: Floats, f: Floats, used: Bools, u: Floats, width: int
+    ) -> Floats:
+        """E(l'' | x), at a fit of `width` free columns to the rows `used`.
+
+        It must not depend on a row's own response, or it would bias the scores.
+        """
+        seen = self.curvature(y, f)
+        self._check_curvature(y[used], f[used], seen[used])
+        if np.array_equal(seen, self.curvature(np.roll(y, 1), f)):
+            return np.asarray(np.maximum(seen, _LEAST_CURVATURE * seen.mean()))
+        return expected(seen, u, used)
 
     def blurred_curvature(self, y: Floats, f: Floats, blur: Floats) -> Floats:
         """The second derivative, averaged over f plus or minus `blur`. NaN says nothing of it."""
-        kernel = np.exp(-0.5 * ((y - f) / blur) ** 2) / (blur * np.sqrt(2 * np.pi))
-        return np.where(interpolated(y, f), np.nan, kernel)
-
-
-@dataclass(frozen=True)
-class Supplied(Convex):
-    loss: ConvexLoss = field(kw_only=True)
-
-    def __str__(self) -> str:
-        return self.loss.name
-
-    def half_deviances(self, y: Floats, mean: Floats, rest: Floats | None = None) -> Any:
-        """The loss itself is not known."""
-        return np.full(len(y), np.nan)
-
-    def score(self, y: Floats, f: Floats) -> Floats:
-        """It may overflow far from the minimum."""
-        return self._call("score", y, f)
-
-    def curvature(self, y: Floats, f: Floats) -> Floats:
-        values = self._call("curvature", y, f)
-        if not np.isfinite(values).all() or values.min() < 0:
-            raise SemifitError("The loss's `curvature` must be finite and never negative.")
-        return values
-
-    def blurred_curvature(self, y: Floats, f: Floats, blur: Floats) -> Floats:
         return np.maximum(self.score(y, f - blur) - self.score(y, f + blur), 0) / (2 * blur)
 
-    def _call(self, name: str, y: Floats, f: Floats) -> Floats:
-        try:
-            with np.errstate(all="ignore"):
-                values = getattr(self.loss, name)(y.copy(), f.copy())
-            return np.broadcast_to(np.asarray(values, np.float64), y.shape)
-        except Exception as error:
-            raise SemifitError(
-                f"The loss's `{name}` must take the arrays y and f, and give a number for each "
-                f"row. It failed: {error!r}"
-            ) from error
+    def precision(self, score: Floats, curvature: Floats, weights: Floats, u: Floats) -> Floats:
+        """The curvature over the score's variance: the efficient weight, up to a constant."""
+        return 1 / relative(score * np.sqrt(weights / curvature), u, weights > 0, 2)
+
+    def tested_response(self, y: Floats, name: str, seed: int) -> Floats:
+        """The response that a test takes, or a refusal."""
+        return y
+
+    def check_null(self, y: Floats, tested: Floats, f: Floats, name: str, width: int) -> None:
+        """Refuse a fit of `width` coefficients at which the score's mean need not be 0."""
+
+    def _check_curvature(self, y: Floats, f: Floats, curvature: Floats) -> None:
+        """A curvature off by a factor would scale every standard error by it."""
+        if not (mean := curvature.mean()):
+            raise DataError("The loss's `curvature` is 0 in every row at the minimum.")
+        step = _STEP * np.median(np.abs(self.score(y, f))) / mean + _ROUNDING * np.abs(f).max()
+        slope = np.mean(self.score(y, f - step) - self.score(y, f + step)) / (2 * step)
+        if not _SLOPE_OVER_CURVATURE[0] < slope / mean < _SLOPE_OVER_CURVATURE[1]:
+            raise DataError(
+                f"The loss's `curvature` averages {mean:.3g}, but its `score` falls at "
+                f"{slope:.3g} on average. The curvature must be minus the score's derivative in f."
+            )
+
+
+def expected(values: Floats, u: Floats, used: Bools) -> Floats:
+    """A log-linear model of the mean of values that are never negative."""
+    shape = relative(np.sqrt(values), u, used, 2)
+    return np.asarray(shape * np.mean(values[used] / shape[used]))
+
+
+def relative(values: Floats, u: Floats, used: Bools, power: float) -> Floats:
+    """`relative_variance`, or 1 without a pattern. Rows not `used` stand at the average."""
+    typical = np.mean(np.abs(values[used]) ** power) ** (1 / power)
+    variance = relative_variance(np.where(used, values, typical), u, power) if typical else None
+    return np.ones(len(values)) if variance is None else variance

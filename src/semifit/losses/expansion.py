@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from semifit.arrays import Floats
+from semifit.arrays import TINY, Floats
 from semifit.losses.family import Family
 
-# Nearer than this to a wall, for the predictor's size, the derivatives cancel to rounding error.
+# Nearer than this to a boundary, for the predictor's size, derivatives cancel to rounding error.
 _NEAR = 1e-6
+# A fit is constant if it varies by under these shares of the noise and of its own size.
+_OF_NOISE, _OF_SIZE = 1e-6, 1e-13
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +26,7 @@ class _Tangent:
 
     @cached_property
     def rest(self) -> Floats | None:
-        if self.family.name != "binomial":
+        if not self.family.proportion:
             return None
         rest, exact = 1 - self.mean, self.family.functions.rest
         if exact and rest.min() < 1e-4:
@@ -76,19 +78,19 @@ class Expansion:
     def _reached(self) -> _Tangent:
         """The point, moved to where its powers do not underflow."""
         family, here = self.family, _Tangent(self.family, self.y, self.predictor, self.mean)
-        if (family.name, family.link) == ("gaussian", "log"):
+        if family.unbounded and family.link == "log":
             return here.clipped(np.log(1e-10 * np.abs(self.y).mean()), np.inf)
         return here.clipped(*family.functions.reach) if family.allows_zero else here
 
     @cached_property
     def _inside(self) -> _Tangent:
-        """The point, also moved off any wall."""
-        if not any(self.family.walled):
+        """The point, also moved off any boundary."""
+        if not any(self.family.boundaries):
             return self._reached
-        return self._reached.clipped(*self.family.walls(self.y, _NEAR * self.family.room(self.y)))
+        return self._reached.clipped(*self.family.bounds(self.y, _NEAR * self.family.room(self.y)))
 
     @property
-    def n_at_walls(self) -> int:
+    def n_at_bounds(self) -> int:
         return int(np.sum(self._inside.predictor != self._reached.predictor))
 
     @cached_property
@@ -96,7 +98,7 @@ class Expansion:
         """Twice the loss; infinite where the mean leaves the family's range."""
         family, mean, here = self.family, self.mean, self._reached
         bounded = not family.unbounded and not family.functions.probability
-        if bounded and (mean.min() <= 0 or (family.name == "binomial" and mean.max() >= 1)):
+        if bounded and (mean.min() <= 0 or (family.proportion and mean.max() >= 1)):
             return np.inf
         with np.errstate(all="ignore"):
             total = 2 * float(self.weights @ family.half_deviances(self.y, here.mean, here.rest))
@@ -124,12 +126,12 @@ class Expansion:
         """The point at which the working problem takes mu' and V.
 
         A response over n times its mean is not expected in n rows, and would swamp Pearson's
-        statistic. By a wall the weight 1 / V has no bound, while mu is known only to n^(-1/2).
+        statistic. By a boundary the weight 1 / V has no bound, while mu is known only to n^(-1/2).
         """
         family, y, n, here = self.family, self.y, len(self.y), self._reached
         if not family.allows_zero:
             return self._inside
-        at_zero, at_one = family.walled
+        at_zero, at_one = family.boundaries
         low = y.mean() / n**0.5 if at_zero else y / n
         moved = here.mean < low
         if here.rest is not None:
@@ -162,7 +164,24 @@ class Expansion:
     @cached_property
     def variance(self) -> float:
         """The unit of squared distances between fits. Separation does not take it to 0."""
-        return self.pearson / len(self.y) + (1e-10 if self.family.name == "binomial" else 0.0)
+        return self.pearson / len(self.y) + (1e-10 if self.family.proportion else 0.0)
+
+    @property
+    def noise(self) -> float:
+        """The typical standard deviation of a working residual."""
+        return float(np.sqrt(self.pearson / self.curvature.sum()))
+
+    @property
+    def score_dispersion(self) -> float:
+        """The variance of the summed scores for each unit of summed curvature.
+
+        Pearson's mean of the rows' ratios is far larger when the spread varies.
+        """
+        return float(self.score @ self.score / self.curvature.sum()) + TINY
+
+    def varies(self, predictor: Floats) -> bool:
+        """Whether values on the link scale differ by more than rounding."""
+        return bool(predictor.std() > _OF_NOISE * self.noise + _OF_SIZE * np.abs(predictor).max())
 
     @property
     def stiffness(self) -> Floats:
@@ -185,8 +204,8 @@ class Expansion:
         u_slope = bend_slope - here.slope * (bend * first + here.slope * second)
         weight = information - u * self.score
         third = self._moving(weight * u + information * (bend + u) - self.score * u_slope)
-        if any(self.family.walled):
-            # The loss may run straight into a wall, where Newton's step would have no length.
+        if any(self.family.boundaries):
+            # The loss may run straight into a boundary, where Newton's step would have no length.
             weight = weight + _NEAR * self.curvature
         return weight, third
 

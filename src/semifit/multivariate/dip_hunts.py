@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from semifit.arrays import Floats, Ints
+from semifit.dependence import Dependence, Rows
 from semifit.multivariate import dip
 from semifit.multivariate.hunt import hunt, sorted_part
 from semifit.multivariate.inner_products import InnerProducts, unit_scaled
-from semifit.resampling.sampling import Units, two_halves
+from semifit.resampling.sampling import two_halves
 
 # Splits run in blocks of about this many entries, which stay in cache.
 _BLOCK_ENTRIES = 2**15
@@ -37,7 +38,7 @@ class DipHunts:
 
     views: tuple[InnerProducts, ...]
     reduced: tuple[InnerProducts, ...]
-    units: Units
+    units: Dependence
     averaged: bool
 
     @classmethod
@@ -50,7 +51,7 @@ class DipHunts:
         # then agree too little, and the reference is too narrow.
         if x.shape[1] > len(x) / np.log(len(x)):
             reduced = tuple(view.leading(_COMPONENTS) for view in whole)
-        return cls(whole, reduced, Units(np.arange(len(x))), averaged)
+        return cls(whole, reduced, Rows.numbering(len(x)), averaged)
 
     def on_subsample(self, rows: Ints, n_splits: int, rng: np.random.Generator) -> Floats:
         return np.vstack([each.pvalues.reshape(2, -1).T for each in self._run(rows, n_splits, rng)])

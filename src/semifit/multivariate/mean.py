@@ -9,9 +9,9 @@ import pandas as pd
 
 from semifit.arrays import Floats, Ints, concentration
 from semifit.copies import warn_of_copies
+from semifit.dependence import Dependence, Groups, Rows
 from semifit.errors import DataError
 from semifit.formula.table import Table, to_pandas
-from semifit.groups import group_sums
 from semifit.multivariate.inner_products import InnerProducts, unit_scaled
 from semifit.multivariate.matrix import constant_columns, read_matrix
 from semifit.multivariate.results import MeanResult
@@ -19,7 +19,7 @@ from semifit.resampling import engine, options
 from semifit.resampling.nulls import NORMAL
 from semifit.resampling.procedure import Effort, observe
 from semifit.resampling.result import shared_fields
-from semifit.resampling.sampling import Units, two_halves
+from semifit.resampling.sampling import two_halves
 from semifit.resampling.subsampling import calibrate, subsampled
 from semifit.resampling.workers import Place, workers
 from semifit.streams import stream
@@ -109,7 +109,7 @@ def mean_test(
     difference = pd.Series(x.mean(axis=0), names)
     x = x if groups is None else _by_group(x, groups)
     with one_blas_thread():
-        splits = _Splits(InnerProducts.of(unit_scaled(x)), Units(np.arange(len(x))))
+        splits = _Splits(InnerProducts.of(unit_scaled(x)), Rows.numbering(len(x)))
     if subsample_size is None and method == "multiplier":
         lengths = np.sqrt(splits.points.squares)[None]
         size = min(round(_FLIPPED_UNITS * concentration(lengths)[0]), len(x))
@@ -155,18 +155,15 @@ def _centre(mu: Any, names: pd.Index, by_name: bool) -> Floats:
 
 def _by_group(x: Floats, groups: Any) -> Floats:
     """The groups' sums are independent, and have mean zero if the rows do."""
-    units = Units.read(groups, len(x))
-    if units.count < _LEAST_UNITS:
-        raise DataError(
-            f"Too few groups: there are {units.count}, and the test needs at least {_LEAST_UNITS}."
-        )
-    return group_sums(x.T, units.codes).T
+    units = Groups.read(groups, len(x))
+    units.require(_LEAST_UNITS)
+    return units.sums(x.T).T
 
 
 @dataclass(frozen=True)
 class _Splits:
     points: InnerProducts
-    units: Units
+    units: Dependence
 
     def on_subsample(self, rows: Ints, n_splits: int, rng: np.random.Generator) -> Floats:
         points = self.points if len(rows) == len(self.points) else self.points.on(rows)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from semifit.copies import warn_of_copies
+from semifit.dependence import Rows
 from semifit.errors import DataError
 from semifit.multivariate import dip
 from semifit.multivariate.dip_hunts import DipHunts
@@ -17,7 +18,6 @@ from semifit.resampling import options
 from semifit.resampling.nulls import UNIFORM
 from semifit.resampling.procedure import OBSERVED, Effort, observe
 from semifit.resampling.result import frozen, shared_fields
-from semifit.resampling.sampling import Units
 from semifit.resampling.subsampling import calibrate, subsampled
 from semifit.resampling.workers import workers
 from semifit.streams import stream
@@ -90,7 +90,7 @@ def unimodality_test(
             f"Every column of `X`, such as `{names[0]}`, is constant: there is nothing to test."
         )
     warn_of_copies(list(values.T), "Drop them.")
-    units = Units(np.arange(len(values)))
+    units = Rows.numbering(len(values))
     size = options.subsample_size(subsample_size, units, _LEAST_SUBSAMPLE)
     with one_blas_thread():
         x = unround(values[:, varying], stream(effort.seed, "unrounding"))[0]

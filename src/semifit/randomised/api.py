@@ -3,8 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from semifit.errors import DataError, SemifitError
+from semifit.classes import CompiledClass
+from semifit.classes.protocol import FunctionClass
+from semifit.dependence import Groups
+from semifit.errors import SemifitError
 from semifit.formula.table import Table
+from semifit.interop.keywords import refusing_others
 from semifit.models import read_model
 from semifit.randomised.result import MultisplitResult
 from semifit.randomised.statistic import Statistic, count_rows
@@ -12,7 +16,6 @@ from semifit.resampling import options
 from semifit.resampling.nulls import NORMAL, as_null
 from semifit.resampling.procedure import Effort, observe
 from semifit.resampling.result import shared_fields
-from semifit.resampling.sampling import Units
 from semifit.resampling.subsampling import calibrate, subsampled
 from semifit.resampling.workers import workers
 from semifit.scoretest.plan import Call, make_plan
@@ -24,6 +27,7 @@ _LEAST_UNITS = 20
 _SPLITS_PER_TASK = 5
 
 
+@refusing_others()
 def multisplit(
     statistic: Any,
     data: Any = None,
@@ -38,6 +42,7 @@ def multisplit(
     rng: Any = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
+    **dependence: Any,
 ) -> MultisplitResult | GofResult:
     """Turn a randomised test into one that is more powerful and barely depends on the seed.
 
@@ -96,16 +101,18 @@ def multisplit(
     True
     """
     effort = Effort.of(as_null(null, alternative), aggregate, n_splits, n_subsamples, rng)
-    if not callable(statistic) or type(statistic).__module__.startswith("rpy2"):
-        call = _model_call(statistic, data, groups, aggregate, effort, subsample_size)
+    from_r = type(statistic).__module__.startswith("rpy2")
+    if isinstance(statistic, FunctionClass) or from_r or not callable(statistic):
+        null_class = read_model(statistic, data, None, {"groups": groups, **dependence}).compile()
+        call = _model_call(null_class, aggregate, effort, subsample_size)
         return run_test(call, -1 if n_jobs is None else n_jobs, progress)
-    n = count_rows(data)
-    units = Units.read(_labels(data, groups), n)
-    if units.count < _LEAST_UNITS:
-        unit = "groups" if units.grouped else "rows"
-        raise DataError(
-            f"Too few {unit}: there are {units.count}, and the test needs at least {_LEAST_UNITS}."
+    if dependence:
+        raise SemifitError(
+            f"`{next(iter(dependence))}=` needs a model. For a function, pass `groups=`."
         )
+    n = count_rows(data)
+    units = Groups.read(_labels(data, groups), n)
+    units.require(_LEAST_UNITS)
     size = options.subsample_size(subsample_size, units, 2, options.share_of(units, 3))
     shared = Statistic(statistic, data, units, effort.rule.null)
     with workers(shared, n_jobs, progress, effort.load, prefer="processes") as pool:
@@ -143,15 +150,13 @@ def _labels(data: Any, groups: Any) -> Any:
     )
 
 
-def _model_call(
-    model: Any, data: Any, groups: Any, aggregate: Any, effort: Effort, size: int | None
-) -> Call:
+def _model_call(null: CompiledClass, aggregate: Any, effort: Effort, size: int | None) -> Call:
     """Sign flips calibrate it, as in `gof_test`, unless a subsample size is asked for."""
     if effort.rule.null != NORMAL:
         raise SemifitError(
             "With a model, leave out `null` and `alternative`: its statistic sets them."
         )
     calibration = None if size is None else "subsample"
-    plan = make_plan(None, effort.n_splits, calibration, aggregate, effort.seed)
+    plan = make_plan(None, effort.n_splits, calibration, aggregate, effort.seed, null.batched)
     plan = replace(plan, batches=effort.batches, rule=effort.rule, subsample_size=size)
-    return Call(read_model(model, data, None).compile(groups=groups), plan)
+    return Call(null, plan)

@@ -13,9 +13,9 @@ import pandas as pd
 from scipy import sparse
 
 from semifit.arrays import Floats, Ints
+from semifit.dependence import Dependence
 from semifit.errors import DataError, SemifitError
 from semifit.resampling.nulls import Null
-from semifit.resampling.sampling import Units
 from semifit.threads import stop_if_abandoned
 
 # With more than this share of NaN, the rest no longer stand for all splits.
@@ -75,7 +75,7 @@ def _outside_unit(values: Floats) -> Floats:
 class Statistic:
     function: Callable[[Any, np.random.Generator], Any]
     data: Any
-    units: Units
+    units: Dependence
     null: Null
 
     @property
@@ -150,7 +150,6 @@ class Statistic:
 
     def watched(self, batches: Iterator[Floats], size: int, missing: list[int]) -> Iterator[Floats]:
         """The batches, checked. Each one's count of NaN is added to `missing`."""
-        unit = "groups" if self.units.grouped else "rows"
         for batch in batches:
-            missing.append(self.check_missing(batch, f"subsamples of {size:,} {unit}"))
+            missing.append(self.check_missing(batch, f"subsamples of {size:,} {self.units.unit}s"))
             yield batch

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from semifit import limits
+from semifit.dependence import Dependence
 from semifit.errors import SemifitError
-from semifit.resampling.sampling import Units
 
 # Replicates are drawn in these rounds, unless the user fixes their number.
 _ROUNDS = (64, 64, 128, 244)
@@ -37,7 +37,7 @@ def rounds(n_subsamples: Any, n_splits: int) -> tuple[int, ...]:
 
 
 def subsample_size(
-    given: Any, units: Units, least: int, usual: int = 0, whole: bool = False
+    given: Any, units: Dependence, least: int, usual: int = 0, whole: bool = False
 ) -> int:
     """The user's, or the published n / log n, raised to `usual` and to `least`.
 
@@ -45,11 +45,11 @@ def subsample_size(
     """
     if given is None:
         return max(int(units.count / np.log(units.count)), usual, least)
-    why = f"{'all' if whole else 'half'} the {'groups' if units.grouped else 'rows'}, "
+    why = f"{'all' if whole else 'half'} the {units.unit}s, "
     return _whole(given, "subsample_size", least, units.count // (2 - whole), why)
 
 
-def share_of(units: Units, parts: int) -> int:
+def share_of(units: Dependence, parts: int) -> int:
     """One of `parts` of the units, up to 1,000.
 
     Where a hunt learns much from its rows, the splits of a small subsample agree less than those of

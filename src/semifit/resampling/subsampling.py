@@ -7,9 +7,9 @@ from typing import Protocol
 import numpy as np
 
 from semifit.arrays import Floats, Ints
+from semifit.dependence import Dependence
 from semifit.resampling import engine
 from semifit.resampling.reference import rank_transform
-from semifit.resampling.sampling import Units
 from semifit.resampling.workers import Place, Workers
 from semifit.streams import stream
 
@@ -20,7 +20,7 @@ class Subsampled(Protocol):
     """What the workers share."""
 
     @property
-    def units(self) -> Units: ...
+    def units(self) -> Dependence: ...
 
     def on_subsample(self, rows: Ints, n_splits: int, rng: np.random.Generator) -> Floats:
         """The statistics of that many random splits of those rows, shape (splits, ways)."""

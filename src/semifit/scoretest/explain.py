@@ -9,7 +9,7 @@ from semifit.arrays import Floats, Ints
 from semifit.formula.values import as_factor, is_categorical
 from semifit.hunters.dictionary import Dictionary
 from semifit.hunters.features import Features
-from semifit.hunters.portfolio import tamed
+from semifit.hunters.portfolio import winsorised
 from semifit.hunters.task import Task
 from semifit.learners.covariates import Covariates
 from semifit.plots.contents import Misfit
@@ -42,22 +42,22 @@ def explain(search: Search, residuals: Floats, noise: float) -> Explanation:
     dictionary = search.dictionary
     if dictionary is None:
         return Explanation()
-    dictionary = _wary(dictionary, residuals)
-    owners, feature_set, shape_set = _sets(dictionary)
-    indexed = (owners == search.index).any(axis=1)
-    waiting = (owners[:, 2] >= 0) & ~indexed
+    dictionary = _discounted(dictionary, residuals)
+    variables, feature_set, shape_set = _sets(dictionary)
+    indexed = (variables == search.index).any(axis=1)
+    waiting = (variables[:, 2] >= 0) & ~indexed
     # A product with an almost constant variable only repeats the other's own effect.
-    flat = np.isin(owners, _almost_constant(search.task.covariates)).any(axis=1)
-    waiting &= (owners[:, 1] < 0) | ~flat
-    left, every = tamed(residuals[None]), np.arange(len(residuals))
+    flat = np.isin(variables, _almost_constant(search.task.covariates)).any(axis=1)
+    waiting &= (variables[:, 1] < 0) | ~flat
+    left, every = winsorised(residuals[None]), np.arange(len(residuals))
     unit = noise * float(np.sqrt(np.mean(residuals**2)))
 
     def weighed(left: Floats) -> tuple[Floats, Floats, Floats]:
         z, odds = (each[:, 0].astype(np.float64) for each in dictionary.weigh(left, every)[:2])
-        return z, odds, _log_sums(odds, shape_set, len(owners))
+        return z, odds, _log_sums(odds, shape_set, len(variables))
 
     z, log_odds, evidence = weighed(left)
-    link = float(evidence[indexed & (owners[:, 1] < 0)].max(initial=-np.inf))
+    link = float(evidence[indexed & (variables[:, 1] < 0)].max(initial=-np.inf))
     waiting &= np.isfinite(evidence)
     rows: dict[str, tuple[float, str]] = {}
     misfit, ceiling, removed, scanned = None, np.inf, 0, _scanned(search, left)
@@ -69,9 +69,9 @@ def explain(search: Search, residuals: Floats, noise: float) -> Explanation:
             chosen, waiting[best] = feature_set == best, False
             posterior = np.exp(np.where(shape_set == best, log_odds - evidence[best], -np.inf))
             weights = (z * (dictionary.shrinkage.T @ posterior) / dictionary.size)[chosen]
-            own = tuple(o for o in owners[best].tolist() if o >= 0)
+            own = tuple(o for o in variables[best].tolist() if o >= 0)
             found = _Finding(float(evidence[best]), own, dictionary.features[chosen], weights)
-        place = search.place(found.owners)
+        place = search.place(found.variables)
         # A place's odds can rise once another is removed. It is still listed after that one.
         ceiling = min(ceiling, found.log_odds)
         rows.setdefault(place.label, (ceiling, place.suggestion))
@@ -89,7 +89,7 @@ class _Finding(NamedTuple):
     """A place, with the features there and their weights in the misfit."""
 
     log_odds: float
-    owners: tuple[int, ...]
+    variables: tuple[int, ...]
     features: Features
     weights: Floats
 
@@ -98,16 +98,18 @@ def _scanned(search: Search, residuals: Floats) -> list[_Finding]:
     """What the scans find that is worth a place in the list, strongest last."""
     found = (scan.likeliest(residuals[0]) for scan in search.scans)
     findings = (
-        _Finding(log_odds, owners, Features.given(function[:, None]), np.ones(1))
-        for owners, function, log_odds in found
+        _Finding(log_odds, variables, Features.given(function[:, None]), np.ones(1))
+        for variables, function, log_odds in found
         if log_odds > _WORTH_REMOVING
     )
     return sorted(findings, key=lambda finding: finding.log_odds)
 
 
-def _wary(dictionary: Dictionary, residuals: Floats) -> Dictionary:
+def _discounted(dictionary: Dictionary, residuals: Floats) -> Dictionary:
     """With larger sizes for features whose rows are far noisier than the weights say."""
-    squares = dictionary.scale**2 * np.array([residuals**2 / np.mean(residuals**2), residuals**0])
+    squares = dictionary.root_weights**2 * np.array(
+        [residuals**2 / np.mean(residuals**2), residuals**0]
+    )
     observed, expected = sums = np.zeros((2, len(dictionary.features)), np.float32)
     for part, values in dictionary.features.chunks():
         sums += squares[:, part] @ np.square(values, out=values).T
@@ -117,17 +119,17 @@ def _wary(dictionary: Dictionary, residuals: Floats) -> Dictionary:
 
 
 def _sets(dictionary: Dictionary) -> tuple[Ints, Ints, Ints]:
-    """The distinct sets of owners, and the set of each feature and of each shape.
+    """The distinct sets of variables, and the set of each feature and of each shape.
 
     The first set is empty. It takes the shapes that spread over several.
     """
-    shape = (int(dictionary.owners.max()) + 2,) * 3
-    codes = np.ravel_multi_index(tuple(dictionary.owners.T + 1), shape)
+    shape = (int(dictionary.variables.max()) + 2,) * 3
+    codes = np.ravel_multi_index(tuple(dictionary.variables.T + 1), shape)
     keys, position = np.unique(np.r_[0, codes], return_inverse=True)
     members = (position[1:][dictionary.shrinkage.indices], dictionary.shrinkage.indptr[:-1])
     highest = np.maximum.reduceat(*members)
-    owners = np.transpose(np.unravel_index(keys, shape)) - 1
-    return owners, position[1:], highest * (highest == np.minimum.reduceat(*members))
+    variables = np.transpose(np.unravel_index(keys, shape)) - 1
+    return variables, position[1:], highest * (highest == np.minimum.reduceat(*members))
 
 
 def _almost_constant(covariates: Covariates) -> Ints:
@@ -136,7 +138,7 @@ def _almost_constant(covariates: Covariates) -> Ints:
         *((values == end(values, axis=1)[:, None]).sum(axis=1) for end in (np.min, np.max))
     )
     return np.setdiff1d(
-        covariates.owner, covariates.owner[values.shape[1] - commonest >= _LEAST_ROWS]
+        covariates.variable, covariates.variable[values.shape[1] - commonest >= _LEAST_ROWS]
     )
 
 
@@ -150,17 +152,21 @@ def _log_sums(values: Floats, groups: Ints, count: int) -> Floats:
 
 def _without(task: Task, features: Features, residuals: Floats) -> Floats:
     """The residuals less their fit by what the features add to the null class."""
-    smoother, root = task.smoother, task.smoother.root
-    gram, moments = np.zeros((len(features),) * 2), np.zeros((len(features), root.shape[1]))
+    projector, count = task.projector, len(features)
+    gram, coordinates = np.zeros((count, count)), np.zeros((count, projector.rank))
     for part, values in features.chunks():
-        values *= task.scale[part]
+        coordinates += projector.coordinates(values, part, task.root_weights)
+        values *= task.root_weights[part]
         gram += values @ values.T
-        moments += values @ root[part]
     ridge = 1e-5 * gram.diagonal().mean() + 1e-30
-    gram -= moments @ (np.eye(root.shape[1]) + smoother.penalty) @ moments.T
+    gram -= projector.absorbed(coordinates)
     gram += (ridge + 1e-3 * gram.diagonal().mean()) * np.eye(len(gram))
-    weights = np.linalg.solve(gram, features.sums(smoother.residuals(residuals) * task.scale))
-    return tamed(residuals - smoother.residuals(features.combined(weights) * task.scale))
+    weights = np.linalg.solve(
+        gram, features.sums(projector.residuals(residuals) * task.root_weights)
+    )
+    return winsorised(
+        residuals - projector.residuals(features.combined(weights) * task.root_weights)
+    )
 
 
 def _misfit(
@@ -168,7 +174,7 @@ def _misfit(
 ) -> Misfit:
     """The function, scaled by least squares to the units of the linear predictor."""
     task = search.task
-    column = task.smoother.residuals((function * task.scale)[None].astype(np.float32))[0]
+    column = task.projector.residuals((function * task.root_weights)[None].astype(np.float32))[0]
     function = function * (column @ residuals / (column @ column + 1e-30)) * search.effect_unit
     shown = stream(task.seed, "shown").permutation(len(function))[:_MOST_DRAWN]
     values, levels = [], []

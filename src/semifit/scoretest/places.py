@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from semifit.classes.blocks import Piece
+from semifit.classes.blocks import Block
+from semifit.formula import syntax
 from semifit.formula.frame import ModelFrame
-from semifit.formula.syntax import variable
 from semifit.formula.values import Factor, Value, as_factor, is_categorical
 
 # A number with fewer distinct values than this is treated as a factor.
@@ -24,25 +24,25 @@ class Place:
     arm: str = ""
 
 
-def set_place(frame: ModelFrame, arm: int | None, owners: tuple[int, ...]) -> Place:
-    names = [frame.covariates[owner] for owner in owners]
+def set_place(frame: ModelFrame, arm: int | None, variables: tuple[int, ...]) -> Place:
+    names = [frame.covariates[variable] for variable in variables]
     columns = frame.evaluator.columns
     axes = {n: as_factor(columns[n]) if n in frame.declared_factors else columns[n] for n in names}
     treatment = [] if arm is None else [frame.covariates[arm]]
     return Place(":".join(treatment + names), _term(frame, treatment + names), axes, *treatment)
 
 
-def piece_place(frame: ModelFrame, added: Sequence[Piece], owners: tuple[int, ...]) -> Place:
-    piece, columns = added[owners[0]], frame.evaluator.columns
-    axes = {name: columns[name] for name in piece.variables if name in columns}
-    return Place(":".join(piece.variables) or piece.label, piece.label, axes)
+def block_place(frame: ModelFrame, added: Sequence[Block], variables: tuple[int, ...]) -> Place:
+    block, columns = added[variables[0]], frame.evaluator.columns
+    axes = {name: columns[name] for name in block.variables if name in columns}
+    return Place(":".join(block.variables) or block.label, block.label, axes)
 
 
 def _term(frame: ModelFrame, names: list[str]) -> str:
     """A smooth of the numbers, for each level of the factors."""
     numbers, factors = [], []
     for name in names:
-        value, text = frame.evaluator.columns[name], variable(name).text
+        value, text = frame.evaluator.columns[name], syntax.variable(name).text
         if isinstance(value, Factor) or is_categorical(value):
             factors.append(text)
         elif name in frame.declared_factors:

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from semifit.arrays import Floats
-from semifit.classes.splines.spline_class import SplineClass
-from semifit.classes.supplied import OwnClass
+from semifit.classes import CompiledClass
 from semifit.hunters.dictionary import Dictionary
 from semifit.hunters.grf import Grf
 from semifit.hunters.portfolio import Portfolio
@@ -18,7 +17,6 @@ from semifit.resampling.nulls import NORMAL
 from semifit.resampling.options import as_calibration, split_count
 from semifit.resampling.procedure import Effort
 from semifit.resampling.reference import as_aggregators
-from semifit.scoretest.hypothesis import Wording
 from semifit.streams import as_seed
 
 # Averaging over splits lets each forest be small.
@@ -76,18 +74,32 @@ class Plan(Effort):
 
 
 @dataclass(frozen=True)
+class Wording:
+    """How a test's summary speaks. `finding` says what a rejection means.
+
+    `formula` and `words`, if given, replace those of the null model.
+    """
+
+    title: str = "Debiased score test of goodness of fit"
+    subject: str = "model"
+    finding: str = "its residuals can be predicted from the covariates"
+    formula: str = ""
+    words: str = ""
+    alternative: str = ""
+
+
+@dataclass(frozen=True)
 class Call:
     """All that decides a test's result.
 
-    The hunt stays inside `alternative`, if given. `own` is a user's class, which then takes the
-    place of the null's terms. `centred_treatment` is a treatment less its known propensity.
+    The hunt stays inside `alternative`, if given. `centred_treatment` is a treatment less its known
+    propensity.
     """
 
-    null: SplineClass
+    null: CompiledClass
     plan: Plan
     wording: Wording = field(default_factory=Wording)
-    alternative: SplineClass | None = None
-    own: OwnClass | None = None
+    alternative: CompiledClass | None = None
     centred_treatment: Floats | None = None
 
 
@@ -97,10 +109,10 @@ def make_plan(
     calibration: str | None,
     aggregate: Any,
     rng: Any,
-    slow: bool = False,
+    batched: bool = True,
 ) -> Plan:
-    """`slow` marks a class that projects one vector at a time."""
-    budget = _REGRESSOR if slow else _BUILT_IN
+    """`batched` is that of the null class."""
+    budget = _BUILT_IN if batched else _REGRESSOR
     if hunter is not None:
         if not (isinstance(hunter, str) and hunter == "grf"):
             check_regressor(hunter, "hunter")  # refuses an unusable hunter before any fitting

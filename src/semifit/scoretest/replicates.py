@@ -7,11 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from semifit.arrays import Floats, Ints
+from semifit.dependence import Dependence
 from semifit.errors import DataError, counted
 from semifit.hunters.task import Hunter
-from semifit.resampling.sampling import Units
 from semifit.resampling.workers import Place, Workers
-from semifit.scoretest.refit import Refit
 from semifit.scoretest.split import Outcome, run_split, split_statistics
 from semifit.scoretest.working import Working
 from semifit.streams import stream
@@ -37,8 +36,8 @@ class Splitter:
         return run_split(self.null, self.hunter, self.null.residuals[None], rng)
 
     @property
-    def units(self) -> Units:
-        return self.null.units
+    def units(self) -> Dependence:
+        return self.null.dependence
 
     def observed(self, n_splits: int, workers: Workers) -> Floats:
         """The statistics, the held-out correlations and the concentrations, each (splits, 2)."""
@@ -64,7 +63,7 @@ class Splitter:
         The built-in hunter sees the residuals only through a bounded number of sums. Once those
         are near normal, more rows no longer change the replicates' law.
         """
-        n, width = self.null.smoother.root.shape
+        n, width = len(self.null.residuals), self.null.projector.rank
         concentration = float(np.quantile(concentrations, 0.75))
         rows = max(_LEAST_ROWS, _ROWS_PER_COLUMN * width, _ROWS_THAT_COUNT * concentration)
         share = max(rows / n, _LEAST_UNITS / self.units.count)
@@ -77,30 +76,26 @@ class Splitter:
     def check_subsamples(self, size: int) -> None:
         if size < 10 or self.null.spare < 1 - 0.6 * size / self.units.count:
             raise DataError(
-                f"Subsamples of {counted(size, 'group' if self.units.grouped else 'row')} are too "
+                f"Subsamples of {counted(size, self.units.unit)} are too "
                 "small for this model. Use the default calibration."
             )
 
     def on_subsample(self, rows: Ints, n_splits: int, rng: np.random.Generator) -> Floats:
         """Repeat the fit and every split on those rows."""
         null, hunter = self.null.on(rows), self.hunter.on(rows)
-        residuals = null.smoother.residuals(null.residuals[None])
+        residuals = null.projector.residuals(null.residuals[None])
         return np.vstack([split_statistics(null, hunter, residuals, rng) for _ in range(n_splits)])
 
     @cached_property
     def _errors(self) -> Floats:
-        rows = np.arange(len(self.null.residuals))
-        whole = Refit(rows, self.null.smoother, self.units, self.null.scale)
-        return whole.errors(self.null.residuals[None])
+        return self.null.leverage.errors(self.null.residuals[None])
 
     def _observed(self, split: int) -> list[Floats]:
         ways = self.outcomes(split)
         return [np.r_[way.statistics, way.correlations, way.concentrations] for way in ways]
 
     def _flipped(self, count: int, place: Place, split: int) -> Floats:
-        units = self.null.units
-        coins = stream(self.seed, "signs", *place).integers(0, 2, (count, units.count), np.int8)
-        signs = (2 * coins - 1).take(units.codes, axis=1)
-        residuals = self.null.smoother.residuals(self._errors * signs)
+        signs = self.units.multipliers(count, stream(self.seed, "signs", *place))
+        residuals = self.null.projector.residuals(self._errors * signs)
         rng = stream(self.seed, "flipped splits", *place, split)
         return split_statistics(self.null, self.hunter, residuals, rng)[:, None]

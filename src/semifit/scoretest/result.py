@@ -8,18 +8,31 @@ import numpy as np
 import pandas as pd
 
 from semifit.arrays import Floats, root_mean_square
+from semifit.classes.null import Description
 from semifit.errors import counted
 from semifit.resampling.engine import Verdict
 from semifit.resampling.nulls import NORMAL
 from semifit.resampling.result import SplitResult, frozen, shared_fields
 from semifit.scoretest.explain import CLEAR, Explanation
-from semifit.scoretest.hypothesis import Hypothesis, crossed
-from semifit.scoretest.plan import Call
+from semifit.scoretest.plan import Call, Wording
 from semifit.scoretest.split import Outcome
-from semifit.summary import Summary, decision, listed
+from semifit.summary import Summary, crossed, decision, listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hypothesis(Description):
+    """What was tested, on which rows and by which hunter."""
+
+    formula: str
+    covariates: tuple[str, ...]
+    dates: frozenset[str]
+    usage: str
+    n_downweighted: int
+    hunter: str
+    wording: Wording
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,38 +1,24 @@
 """The test that every hypothesis goes through: fit the null, split, calibrate."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from semifit.arrays import Floats
-from semifit.classes.influence import bounded_influence
-from semifit.classes.learned.conditioning import Conditioning
-from semifit.classes.nesting import added_terms
-from semifit.classes.null_fit import fit_null, fitted_by
-from semifit.classes.splines.coverage import covered_sets, holds_everything
-from semifit.classes.splines.growth import starting_space
-from semifit.errors import VacuousError
-from semifit.formula.covariates import hunted_covariates
 from semifit.resampling.engine import Verdict, aggregate, alone
 from semifit.resampling.options import share_of, subsample_size
 from semifit.resampling.progress import Progress
 from semifit.resampling.subsampling import calibrate, subsampled
 from semifit.resampling.workers import Load, Workers, workers
-from semifit.scoretest.checks import check_size, warn_of_repeats
-from semifit.scoretest.explain import Explanation, explain
-from semifit.scoretest.hypothesis import Hypothesis, describe
 from semifit.scoretest.plan import Call, Plan
+from semifit.scoretest.prepare import prepare
 from semifit.scoretest.replicates import Splitter
 from semifit.scoretest.result import GofResult, build_result
-from semifit.scoretest.search import allowed_sets, open_search, span_search
-from semifit.scoretest.working import hunting_task, standardise
 from semifit.threads import one_blas_thread
 
 
 def run_test(call: Call, n_jobs: int | None, progress: Progress | bool | None) -> GofResult:
     plan = call.plan
     with one_blas_thread():
-        hypothesis, splitter, explanation = _prepare(call)
+        hypothesis, splitter, explanation = prepare(call)
     load = Load(plan.n_splits, plan.batches, plan.replicate_splits)
     # R runs only on the thread that started it.
     with workers(splitter, 1 if plan.in_r else n_jobs, progress, load) as pool:
@@ -47,50 +33,6 @@ def run_test(call: Call, n_jobs: int | None, progress: Progress | bool | None) -
             verdict = _calibrate(observed, concentrations, plan, pool)
     explained = max(float(correlations.mean()), 0.0) ** 2
     return build_result(hypothesis, call, observed, verdict, shown, explained, explanation)
-
-
-def _prepare(call: Call) -> tuple[Hypothesis, Splitter, Explanation]:
-    """Check the data, fit the null and set up the hunter."""
-    frame = replace(call.null.frame, seed=call.plan.seed)
-    seen = hunted_covariates(frame)
-    factor = bounded_influence(frame, seen)
-    frame = replace(frame, weights=frame.weights * factor)
-    space = starting_space(frame)
-    check_size(space)
-    covered = covered_sets(space)
-    added, allowed = [], None
-    if call.alternative:
-        added = added_terms(space, larger := starting_space(call.alternative.frame))
-        allowed = allowed_sets(added, larger)
-    if not added and holds_everything(space, seen, covered):
-        if call.wording.subject != "model":
-            raise VacuousError(
-                "Nothing to test: the variables are constant, or the others determine them."
-            )
-        raise VacuousError(
-            "Nothing to test: the model already holds every function of its covariates "
-            f"({', '.join(frame.covariates) or 'it has none'}). To look for effects of other "
-            "variables, name them all in `covariates=`."
-        )
-    warn_of_repeats(frame, seen)
-    grown = fit_null(space, seen, call.own)
-    fit, conditioning = fitted_by(call.null.engine, grown), None
-    in_span = bool(added) and allowed is None
-    if frame.learned:
-        extra = [x for piece in added if in_span for x in piece.columns[:, : piece.n_free].T]
-        conditioning = Conditioning.of(fit, seen, call.centred_treatment, extra)
-        fit = conditioning.fit
-    null = standardise(fit)
-    if call.own:
-        null = replace(null, smoother=call.own.smoother(null.scale))
-    task = replace(hunting_task(fit, null, seen, covered), allowed=allowed)
-    if in_span:
-        search = span_search(task, added, fit, conditioning)
-    else:
-        search = open_search(task, call.plan, fit, conditioning)
-    hypothesis = describe(grown, call.wording, search.name, int(np.count_nonzero(factor < 0.5)))
-    explanation = explain(search, null.residuals, fit.noise)
-    return hypothesis, Splitter(null, search.hunter, call.plan.seed), explanation
 
 
 def _calibrate(observed: Floats, concentrations: Floats, plan: Plan, pool: Workers) -> Verdict:

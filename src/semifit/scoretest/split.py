@@ -1,6 +1,6 @@
 """One split of the debiased score test (Dhawan, Guo and Shah 2026): hunt, refine, test.
 
-Rows are scaled as in `working`. Every array has a row for each replicate, and the observed data
+Rows are scaled as in `Null`. Every array has a row for each replicate, and the observed data
 are a single replicate.
 """
 
@@ -9,12 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from semifit.arrays import Floats, concentration, root_mean_square
+from semifit.arrays import Floats, Ints, concentration, root_mean_square
 from semifit.hunters.task import Hunter
-from semifit.scoretest.refit import Refit
 from semifit.scoretest.working import Working
 
-# The hunted function is clipped at this many times its root mean square.
+# A direction is rounding error if the refit leaves under this share of it.
+_ABSORBED = 1e-4
+# The hunted function is clipped at this many times its root mean square, so that no row decides.
 _CLIP = 5.0
 # With fewer spare rows than this share, a half leaves too few residuals to hunt in or test.
 _CROWDED = 0.62
@@ -22,11 +23,16 @@ _CROWDED = 0.62
 
 @dataclass(frozen=True)
 class Outcome:
-    """The statistics, with the debiased direction and the residuals on the testing rows."""
+    """The score and its variance, with the debiased direction and the residuals that give them."""
 
-    statistics: Floats
+    score: Floats
+    variance: Floats
     direction: Floats
     residuals: Floats
+
+    @property
+    def statistics(self) -> Floats:
+        return np.asarray(self.score / np.sqrt(np.where(self.variance > 0, self.variance, np.inf)))
 
     @property
     def correlations(self) -> Floats:
@@ -44,17 +50,24 @@ def run_split(
     null: Working, hunter: Hunter, residuals: Floats, rng: np.random.Generator
 ) -> Iterator[Outcome]:
     """Hunt on one half and test on the other; then the other way round."""
+    for hunting, seen, testing, refit in _halves(null, residuals, rng):
+        direction = refine(null, hunter(seen, hunting, rng))
+        yield test(refit, residuals.take(testing, axis=1), direction.take(testing, axis=1))
+
+
+def _halves(
+    null: Working, residuals: Floats, rng: np.random.Generator
+) -> Iterator[tuple[Ints, Floats, Ints, Working]]:
+    """Each way: the hunt's rows and their residuals, and the test's rows and the refit there."""
     if null.spare > _CROWDED:
-        first, second = (Refit.on(null, rows) for rows in null.units.split(rng))
-        for hunting, testing in ((first, second), (second, first)):
-            hunted = hunter(hunting.residuals(residuals), hunting.rows, rng)
-            yield test(testing, residuals, refine(null, hunted))
+        first, second = ((rows, null.on(rows)) for rows in null.dependence.split(rng))
+        for (rows, refit), other in ((first, second), (second, first)):
+            yield rows, refit.projector.residuals(residuals.take(rows, axis=1)), *other
         return
     # Share out the spare rows. The hunt takes the whole fit's residuals, which are uncorrelated
     # with those of the refit on the testing rows.
-    for few, many in [null.units.split(rng, null.spare / 2) for _ in range(2)]:
-        hunted = hunter(residuals.take(few, axis=1), few, rng)
-        yield test(Refit.on(null, many), residuals, refine(null, hunted))
+    for few, many in [null.dependence.split(rng, null.spare / 2) for _ in range(2)]:
+        yield few, residuals.take(few, axis=1), many, null.on(many)
 
 
 def split_statistics(
@@ -67,27 +80,17 @@ def split_statistics(
 
 def refine(null: Working, hunted: Floats) -> Floats:
     """Remove the part that lies in the null class, and clip outliers."""
-    direction = null.smoother.residuals(hunted * null.scale)
-    bound = _CLIP * root_mean_square(direction) * null.scale
+    direction = null.projector.residuals(hunted * null.root_weights)
+    bound = _CLIP * root_mean_square(direction) * null.root_weights
     return direction.clip(-bound, bound, out=direction)
 
 
-def test(half: Refit, residuals: Floats, direction: Floats) -> Outcome:
+def test(refit: Working, residuals: Floats, direction: Floats) -> Outcome:
     """T = r'(I - A)h / sqrt(sum g_i^2 r_i^2 / c_i), where g = (I - A)^2 h and c = diag (I - A)^2.
 
-    A is the refit's smoother and r its residuals. With groups, the sum is over groups. It grows
-    by the variance that leverage hides, when rows with high leverage are also the noisier ones.
+    A is the refit's projection and r its residuals. With dependent rows, the sum is over units.
     """
-    r, debiased = half.residuals(residuals), half.residuals(direction)
-    loadings, errors = half.smoother.adjoint(debiased), half.errors(r)
-    by_row = loadings * errors
-    terms = half.by_unit(by_row)
-    spread = np.sqrt(np.einsum("ij,ij->i", terms, terms))
-    if half.units.grouped:
-        # Where the refit absorbs every group's effect, their sums are rounding error.
-        spread[spread**2 < 1e-4 * np.einsum("ij,ij->i", by_row, by_row)] = 0
-    spread = np.sqrt(spread**2 + half.hidden_variance(loadings, errors)) * (spread > 0)
-    # A direction that the refit absorbs, up to rounding, shows nothing.
-    spread[root_mean_square(debiased)[:, 0] < 1e-4 * root_mean_square(direction)[:, 0]] = 0
-    score = np.einsum("ij,ij->i", r, debiased)
-    return Outcome(score / np.where(spread > 0, spread, np.inf), debiased, r)
+    r, debiased = refit.projector.residuals(residuals), refit.projector.residuals(direction)
+    variance = refit.leverage.variance(refit.projector.adjoint(debiased), r)
+    variance[root_mean_square(debiased)[:, 0] < _ABSORBED * root_mean_square(direction)[:, 0]] = 0
+    return Outcome(np.einsum("ij,ij->i", r, debiased), variance, debiased, r)

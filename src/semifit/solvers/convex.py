@@ -1,7 +1,4 @@
-"""The minimum of sum a l(y, Xb + offset) + b'Sb / 2, for losses that least squares cannot iterate.
-
-Each solver returns the coefficients and every row's score, which is minus the loss's derivative.
-"""
+"""The minimum of sum a l(y, Xb + offset) + b'Sb / 2, for a convex loss that is no likelihood."""
 
 from collections.abc import Callable
 
@@ -10,28 +7,40 @@ from scipy.linalg import cho_factor, cho_solve
 
 from semifit.arrays import Floats
 from semifit.errors import SemifitError
-from semifit.losses.convex import Supplied
+from semifit.losses import Convex, Objective
 from semifit.solvers.design import Design
-from semifit.solvers.irls import Loss
 from semifit.solvers.quadratic import RIDGE
 
 _ITERATIONS = 200
 
 
-def fit_quantile(design: Design, loss: Loss, penalty: Floats) -> tuple[Floats, Floats]:
+def minimise_convex(
+    design: Design, loss: Convex, objective: Objective, penalty: Floats, start: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """`objective` has the data. The result is the coefficients, the predictor and the scores."""
+    if loss.kink is None:
+        coefficients, score = _newton(design, loss, objective, penalty, start)
+    else:
+        coefficients, score = _interior_point(design, loss.kink, objective, penalty)
+    return coefficients, design.matrix @ coefficients + objective.offset, score
+
+
+def _interior_point(
+    design: Design, tau: float, objective: Objective, penalty: Floats
+) -> tuple[Floats, Floats]:
     """By a primal-dual interior point method with Mehrotra's correction.
 
     The residual is u - v, and the score d lies between tau - 1 and tau, with slacks s and t to
     those ends. At the minimum u s = v t = 0. A row that the fit passes through gets the score that
     balances the others, its regression rank score.
     """
-    x, tau, a = design.matrix, loss.family.shape, loss.weights / loss.weights.mean()
-    y = loss.y - loss.offset
+    x, a = design.matrix, objective.weights / objective.weights.mean()
+    y = objective.y - objective.offset
     shift = np.zeros(x.shape[1])
     shift[: design.n_free] = np.median(y) * x[:, : design.n_free].mean(axis=0)
     y = y - x @ shift
     unit = float(np.median(np.abs(y)) or np.abs(y).mean() or 1.0)
-    y, penalty = y / unit, penalty * unit / loss.weights.mean()
+    y, penalty = y / unit, penalty * unit / objective.weights.mean()
     b, s, t = np.zeros(x.shape[1]), np.full(len(y), tau), np.full(len(y), 1 - tau)
     # Only the sign of a far residual matters, and its size would swamp the gap.
     y = y.clip(-1e7, 1e7)
@@ -58,15 +67,14 @@ def fit_quantile(design: Design, loss: Loss, penalty: Floats) -> tuple[Floats, F
     return shift + unit * b, tau - s
 
 
-def fit_supplied(
-    design: Design, loss: Loss, penalty: Floats, start: Floats
+def _newton(
+    design: Design, loss: Convex, objective: Objective, penalty: Floats, start: Floats
 ) -> tuple[Floats, Floats]:
     """By Newton's method. The loss is unknown, so each step goes until its slope is near 0."""
-    family, x, a, b = loss.family, design.matrix, loss.weights, start
-    assert isinstance(family, Supplied)
+    x, a, b = design.matrix, objective.weights, start
     for _ in range(_ITERATIONS):
-        f = x @ b + loss.offset
-        score, curvature = family.score(loss.y, f), a * family.curvature(loss.y, f)
+        f = x @ b + objective.offset
+        score, curvature = loss.score(objective.y, f), a * loss.curvature(objective.y, f)
         if not np.isfinite(score).all():
             raise SemifitError("The loss's `score` must be finite, at f = 0 too.")
         gradient = a * score @ x - penalty * b
@@ -79,14 +87,14 @@ def fit_supplied(
         def descending(
             size: float, f: Floats = f, b: Floats = b, step: Floats = step, move: Floats = move
         ) -> float:
-            pull = a * family.score(loss.y, f + size * move) @ move
+            pull = a * loss.score(objective.y, f + size * move) @ move
             return float(np.nan_to_num(pull - penalty * (b + size * step) @ step, nan=-np.inf))
 
         size = _line_search(descending, float(gradient @ step))
         if np.abs(size * move).max() <= 1e-13 * np.abs(f).max():
             return b, score
         b = b + size * step
-    return b, family.score(loss.y, x @ b + loss.offset)
+    return b, loss.score(objective.y, x @ b + objective.offset)
 
 
 def _line_search(descending: Callable[[float], float], first: float) -> float:

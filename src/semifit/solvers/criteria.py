@@ -31,12 +31,12 @@ class Tilt:
 
 @dataclass(frozen=True)
 class Reml:
-    """log|H| - log|S| + (D + b'Sb) / scale. With no `scale`, the last is `df` log(D + b'Sb).
+    """log|H| - log|S| + (D + b'Sb) / scale. With no `dispersion`, the last is `df` log(D + b'Sb).
 
     The default `df` is the rows less the free columns.
     """
 
-    scale: float | None
+    dispersion: float | None
     df: float | None = None
     tilt: Tilt | None = None
 
@@ -48,16 +48,16 @@ class Reml:
         return float(value) + _tilted(self.tilt, point)
 
     def value(self, point: Point) -> float:
-        if self.scale:
-            return self.determinants(point) + point.minimum / self.scale
+        if self.dispersion:
+            return self.determinants(point) + point.minimum / self.dispersion
         misfit = self._df(point) * np.log(point.minimum / point.quadratic.total)
         return self.determinants(point) + float(misfit)
 
     def derivatives(self, point: Point, shares: Floats) -> tuple[Floats, Floats]:
-        scale = self.scale or point.minimum / self._df(point)
+        dispersion = self.dispersion or point.minimum / self._df(point)
         shrinkage, size = point.shrinkage, np.sqrt(point.penalty)
         rough = size * point.coefficients[point.free :]
-        other = rough / scale
+        other = rough / dispersion
         roughness = shares @ (rough * other)
         if self.tilt:
             other -= size * point.solve(self.tilt.slope)[point.free :]
@@ -66,7 +66,7 @@ class Reml:
         coupling *= shrinkage
         coupling.ravel()[:: len(rough) + 1] -= 1
         gradient, hessian = _assemble(shares, rough * other + shrinkage.diagonal() - 1, coupling)
-        if not self.scale:
+        if not self.dispersion:
             hessian -= roughness[:, None] * (roughness / self._df(point))
         return gradient, hessian
 
@@ -78,7 +78,7 @@ class Gcv:
     The edf take the `expected` curvature, where that is not the loss's own.
     """
 
-    scale: float | None
+    dispersion: float | None
     tilt: Tilt | None = None
     expected: Quadratic | None = None
 
@@ -93,8 +93,8 @@ class Gcv:
 
     def value(self, point: Point) -> float:
         (deviance, edf), n = self.parts(point), point.quadratic.n
-        if self.scale:
-            return deviance / self.scale + 2 * edf
+        if self.dispersion:
+            return deviance / self.dispersion + 2 * edf
         return float(n * np.log(deviance / (n - edf) ** 2)) if edf < n else np.inf
 
     def derivatives(self, point: Point, shares: Floats) -> tuple[Floats, Floats]:
@@ -111,8 +111,8 @@ class Gcv:
         kept = counted - counted @ counted
         coupling = -2 * (counted * kept + shrinkage * np.outer(a, rough))
         trace = _assemble(shares, -kept.diagonal() - a * rough, coupling)
-        if self.scale:
-            return fit[0] / self.scale + 2 * trace[0], fit[1] / self.scale + 2 * trace[1]
+        if self.dispersion:
+            return fit[0] / self.dispersion + 2 * trace[0], fit[1] / self.dispersion + 2 * trace[1]
         (deviance, edf), n = self.parts(point), point.quadratic.n
         first, second = fit[0] / deviance, trace[0] / (n - edf)
         hessian = fit[1] / deviance - np.outer(first, first)

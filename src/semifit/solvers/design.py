@@ -34,6 +34,10 @@ class Design:
         """The number of columns under each penalty."""
         return np.asarray((self.penalties > 0).sum(axis=1))
 
+    @property
+    def unpenalised(self) -> Design:
+        return Design(self.matrix[:, : self.n_free], np.empty((0, 0)))
+
     def on(self, rows: Ints) -> Design:
         whole = len(rows) == len(self.matrix) and (rows[1:] > rows[:-1]).all()
         return self if whole else replace(self, matrix=self.matrix[rows])
@@ -51,6 +55,10 @@ class Design:
 
     def gram(self, weights: Floats) -> Floats:
         return gram(self.matrix, weights)
+
+    def variances(self, covariance: Floats) -> Floats:
+        """Those of the fitted values, from that of the coefficients."""
+        return np.asarray(np.vecdot(self.matrix @ covariance, self.matrix))
 
     def row_norms(self, triangle: Floats) -> Floats:
         """|Tx|^2 for each row x, where T is lower triangular."""

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
 from semifit.arrays import Floats
+from semifit.solvers.bounds import Bounds
 from semifit.solvers.design import Design
-from semifit.solvers.walls import Walls
 
 # Keeps the solve defined when some rows leave a free column empty, as an absent level does.
 RIDGE = 1e-11
@@ -41,7 +41,7 @@ class Solution:
 
 @dataclass(frozen=True)
 class Quadratic:
-    """D(shift + b) = total - 2 moment'b + b'(gram)b, on `n` rows, inside any `walls`."""
+    """D(shift + b) = total - 2 moment'b + b'(gram)b, on `n` rows, inside any `bounds`."""
 
     design: Design
     gram: Floats
@@ -50,17 +50,16 @@ class Quadratic:
     shift: Floats
     ridge: Floats
     n: int
-    walls: Walls | None = None
+    bounds: Bounds | None = None
 
-    def discounted(self, shared: Floats, correlation: float) -> Quadratic:
-        """Allow for errors that correlate within groups, which would otherwise pass for signal.
+    def discounted(self, variance: Floats) -> Quadratic:
+        """Allow for correlated errors, which would otherwise pass for signal.
 
-        `shared` has each group's sum of the weighted rows. The moment X'Wz has variance V in
-        place of G = X'WX, so it carries the information G V^-1 G. The target stays that of least
-        squares, which generalised least squares would change. The scale must be known.
+        The moment X'Wz has that `variance` V in place of G = X'WX, so it carries the information
+        G V^-1 G. The target stays that of least squares, which generalised least squares would
+        change. The dispersion must be known.
         """
-        variance = (1 - correlation) * self.gram + correlation * shared.T @ shared
-        variance += np.diag(self.ridge + RIDGE * variance.diagonal())
+        variance = variance + np.diag(self.ridge + RIDGE * variance.diagonal())
         stacked = np.column_stack([self.gram, self.moment])
         whitened = solve_triangular(np.linalg.cholesky(variance), stacked, lower=True)
         moments = whitened.T @ whitened
@@ -118,14 +117,14 @@ class Point:
         slope = quadratic.moment.copy()
         slope[self.free :] -= self.penalty * quadratic.shift[self.free :]
         self.coefficients: Floats = quadratic.shift + self.solve(slope)
-        if quadratic.walls and self.definite:
-            self.coefficients, self._held = quadratic.walls.nearest(self.coefficients, self.factor)
+        if quadratic.bounds and self.definite:
+            self.coefficients, self._held = quadratic.bounds.nearest(self.coefficients, self.factor)
         step, rough = self.coefficients - quadratic.shift, self.coefficients[self.free :]
         change = step @ (quadratic.gram @ step - 2 * quadratic.moment) + self.penalty @ rough**2
         self.minimum = max(quadratic.total + float(change), 1e-13 * quadratic.total)
 
     def solve(self, vector: Floats) -> Floats:
-        """How the minimum moves under a force v: H^-1 v, along any walls that hold it."""
+        """How the minimum moves under a force v: H^-1 v, along any bounds that hold it."""
         if self._held is not None and self._held.size:
             force = solve_triangular(self.factor, vector, lower=True, check_finite=False)
             vector = vector - self.factor @ (self._held @ np.linalg.lstsq(self._held, force)[0])

@@ -1,4 +1,4 @@
-"""A family's smoothness criterion at one point, and the stand-in with the same gradient."""
+"""A family's smoothness criterion at one point, and the surrogate with the same gradient."""
 
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -8,48 +8,48 @@ from scipy.linalg import lapack
 from scipy.optimize import minimize
 
 from semifit.arrays import Floats
-from semifit.losses.family import Family
+from semifit.losses import Family, Objective
 from semifit.losses.saturated import Saturated
+from semifit.solvers.bounds import Bounds
 from semifit.solvers.criteria import Criterion, Gcv, Reml, Tilt
 from semifit.solvers.design import Design
-from semifit.solvers.irls import Iterate, Loss, descend
+from semifit.solvers.irls import Iterate, descend
 from semifit.solvers.quadratic import Point, Quadratic, Solution, damping, expand
 
 _ITERATIONS = 100
-_SHAPES = {"nb": (1e-5, 1e8), "Tweedie": (1.01, 1.99)}
 
 
 @dataclass(frozen=True)
 class Problem:
     design: Design
-    loss: Loss
+    objective: Objective
     method: str
 
     @cached_property
     def saturated(self) -> Saturated:
-        return Saturated(self.loss.family, self.loss.y, self.loss.weights)
+        return Saturated(self.objective.family, self.objective.y, self.objective.weights)
 
     def settle(
         self, family: Family, log_smoothing: Floats, coefficients: Floats, tolerance: float
     ) -> State:
         """Newton's method in the coefficients, until the next step is shorter than `tolerance`."""
-        design, loss = self.design, replace(self.loss, family=family)
-        penalty, walls = design.scaled_penalty(log_smoothing), loss.walls(design)
-        iterate = Iterate.at(design, loss, coefficients)
+        design, objective = self.design, replace(self.objective, family=family)
+        penalty, bounds = design.scaled_penalty(log_smoothing), Bounds.of(design.matrix, objective)
+        iterate = Iterate.at(design, objective, coefficients)
         for _ in range(_ITERATIONS):
             local = iterate.local
             for weights in (local.observed[0], local.information, local.curvature):
                 quadratic = expand(
                     design, iterate.coefficients, weights, local.score, local.deviance
                 )
-                if (point := Point(replace(quadratic, walls=walls), log_smoothing)).definite:
+                if (point := Point(replace(quadratic, bounds=bounds), log_smoothing)).definite:
                     break
             state = State(self, iterate, point)
             short = state.distance(point.coefficients) < tolerance
             if short and state.drift < max(tolerance, 0.01):
                 break
-            better = descend(design, loss, penalty, iterate, point.coefficients)
-            if better.objective(penalty) >= iterate.objective(penalty):
+            better = descend(design, objective, penalty, iterate, point.coefficients)
+            if better.penalised(penalty) >= iterate.penalised(penalty):
                 break
             iterate = better
         return state
@@ -81,7 +81,7 @@ class State:
         design, weights = self.problem.design, self.iterate.local.information
         gram = design.gram(weights)
         ridge = damping(design, gram, weights)
-        return replace(self.point.quadratic, gram=gram, ridge=ridge, walls=None)
+        return replace(self.point.quadratic, gram=gram, ridge=ridge, bounds=None)
 
     @cached_property
     def leverages(self) -> Floats:
@@ -114,24 +114,24 @@ class State:
         return abs(float(tilt.slope @ (self.point.coefficients - tilt.centre))) if tilt else 0.0
 
     @cached_property
-    def scale(self) -> float:
+    def dispersion(self) -> float:
         problem = self.problem
-        return problem.loss.scale or problem.saturated.best_scale(
+        return problem.objective.dispersion or problem.saturated.best_dispersion(
             self.family.shape, self.point.minimum, problem.design.n_free
         )
 
     @cached_property
     def criterion(self) -> Criterion:
-        known = self.problem.loss.scale
+        known = self.problem.objective.dispersion
         if self.problem.method == "GCV":
             return Gcv(known, self.tilt, self.expected)
-        return Reml(known, self.point.minimum / self.scale, self.tilt)
+        return Reml(known, self.point.minimum / self.dispersion, self.tilt)
 
     @cached_property
     def value(self) -> float:
         if isinstance(self.criterion, Gcv):
             return self.criterion.value(self.point)
-        misfit = self._misfit(self.family.shape, self.scale, self.point.minimum)
+        misfit = self._misfit(self.family.shape, self.dispersion, self.point.minimum)
         return self.criterion.determinants(self.point) + misfit
 
     def improves_on(self, other: State) -> bool:
@@ -139,15 +139,15 @@ class State:
         inexact = 0.1 * other.distance(other.point.coefficients) ** 2
         return self.value <= other.value + inexact + 1e-12 * abs(other.value) + 1e-9
 
-    def _misfit(self, shape: float, scale: float, minimum: float) -> float:
-        flat = self.problem.design.n_free * np.log(2 * np.pi * scale)
-        return float(minimum / scale + self.problem.saturated(shape, scale) - flat)
+    def _misfit(self, shape: float, dispersion: float, minimum: float) -> float:
+        flat = self.problem.design.n_free * np.log(2 * np.pi * dispersion)
+        return float(minimum / dispersion + self.problem.saturated(shape, dispersion) - flat)
 
     def next_shape(self) -> float:
         """Minimise REML in the shape and scale, with the coefficients' response linearised."""
         if not self.family.estimated or self.tilt is None:
             return self.family.shape
-        local, free_scale = self.iterate.local, self.problem.loss.scale is None
+        local, free = self.iterate.local, self.problem.objective.dispersion is None
         response = self.problem.design.matrix @ self.point.solve(self.tilt.slope)
         roughness = self.point.minimum - local.deviance
 
@@ -158,14 +158,14 @@ class State:
             return other.deviance + roughness, float(determinant)
 
         def criterion(logs: Floats) -> float:
-            shape, scale = np.exp(logs[0]), np.exp(logs[1]) if free_scale else self.scale
+            shape, dispersion = np.exp(logs[0]), np.exp(logs[1]) if free else self.dispersion
             minimum, determinant = over_rows(shape)
-            return self._misfit(shape, scale, minimum) + determinant
+            return self._misfit(shape, dispersion, minimum) + determinant
 
-        start = np.log([self.family.shape, self.scale][: 1 + free_scale])
+        start = np.log([self.family.shape, self.dispersion][: 1 + free])
         # Short steps, since the criterion is flat in theta where the family is all but Poisson.
         bounds = start[:, None] + [-2, 2]
-        bounds[0] = bounds[0].clip(*np.log(_SHAPES[self.family.name]))
+        bounds[0] = bounds[0].clip(*np.log(self.family.shapes))
         base = criterion(start)
         best = minimize(lambda v: criterion(v) - base, start, jac="3-point", bounds=bounds)
         return float(np.exp(best.x[0]))
@@ -174,7 +174,7 @@ class State:
         """About how many standard errors the fit moves when the shape changes its weights."""
         if not self.family.estimated:
             return 0.0
-        mean = self.iterate.local.mean.clip(1e-10 * self.problem.loss.y.mean())
+        mean = self.iterate.local.mean.clip(1e-10 * self.problem.objective.y.mean())
         change = np.log(
             replace(self.family, shape=shape).variance(mean) / self.family.variance(mean)
         )
@@ -184,8 +184,8 @@ class State:
         """Those coefficients, or the iterate's if they take the mean out of range or far astray."""
         if self.family.functions.probability:
             return coefficients
-        loss = replace(self.problem.loss, family=self.family)
-        deviance = Iterate.at(self.problem.design, loss, coefficients).local.deviance
+        objective = replace(self.problem.objective, family=self.family)
+        deviance = Iterate.at(self.problem.design, objective, coefficients).local.deviance
         return (
             coefficients
             if deviance < 1e6 * (self.iterate.local.deviance + 1e-300)
@@ -195,7 +195,7 @@ class State:
     def solution(self, point: Point, shape: float) -> tuple[Solution, Family]:
         design, family = self.problem.design, replace(self.family, shape=shape, estimated=False)
         penalty = design.scaled_penalty(point.log_smoothing)
-        loss = replace(self.problem.loss, family=self.family)
-        best = descend(design, loss, penalty, self.iterate, point.coefficients).coefficients
+        objective = replace(self.problem.objective, family=self.family)
+        best = descend(design, objective, penalty, self.iterate, point.coefficients).coefficients
         gram, ridge = self.expected.gram, self.expected.ridge
         return Solution(best, point.log_smoothing, gram, penalty + ridge), family

@@ -8,11 +8,12 @@ import numpy as np
 from semifit.arrays import Floats, Ints
 from semifit.bases.basis import build_basis
 from semifit.bases.marginal import Marginal
+from semifit.classes.splines.fit import SplineFit
 from semifit.classes.splines.space import Curve, Space, build_space
 from semifit.classes.splines.terms import Term
 from semifit.formula.smooths import Margin
-from semifit.solvers.irls import Loss
-from semifit.solvers.quadratic import Point, Solution, expand
+from semifit.losses import Objective
+from semifit.solvers.quadratic import Point, expand
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,12 @@ def plain_columns(space: Space, rows: Ints) -> Floats:
 
 
 def adopt(
-    space: Space, loss: Loss, rows: Ints, foreign: Sequence[ForeignCurve], predictor: Floats
-) -> tuple[Space, Solution]:
+    space: Space,
+    objective: Objective,
+    rows: Ints,
+    foreign: Sequence[ForeignCurve],
+    predictor: Floats,
+) -> SplineFit:
     """`foreign` follows the delegated curves. `predictor` covers all rows, less the offset."""
     penalised: list[Floats] = [np.empty(0)]
     remaining, terms = iter(foreign), []
@@ -53,15 +58,18 @@ def adopt(
             penalised.append(coefficients)
         elif curve.level == 0:
             terms.append(curve.term)
-    adopted = build_space(space.frame, terms, rows[loss.weights > 0])
+    adopted = build_space(space.frame, terms, rows[objective.weights > 0])
     design, rough = adopted.design.on(rows), np.concatenate(penalised)
     rest = predictor[rows] - design.matrix[:, design.n_free :] @ rough
-    used = loss.weights > 0
+    used = objective.weights > 0
     free = np.linalg.lstsq(design.matrix[used, : design.n_free], rest[used])[0]
-    coefficients, local = np.concatenate([free, rough]), loss.at(predictor[rows] + loss.offset)
+    coefficients, local = (
+        np.concatenate([free, rough]),
+        objective.at(predictor[rows] + objective.offset),
+    )
     quadratic = expand(design, coefficients, local.curvature, local.score, local.deviance)
     solution = Point(quadratic, np.zeros(design.n_smoothing)).solution()
-    return adopted, replace(solution, coefficients=coefficients)
+    return SplineFit(objective, rows, adopted, replace(solution, coefficients=coefficients))
 
 
 def _term(curve: Curve, foreign: ForeignCurve) -> tuple[Term, Floats]:

@@ -7,31 +7,36 @@ import numpy as np
 
 from semifit.arrays import Floats, Ints
 from semifit.classes.engines.adopted import ForeignCurve, adopt, delegated, plain_columns
-from semifit.classes.engines.native import Estimate
+from semifit.classes.splines.fit import SplineFit
 from semifit.classes.splines.space import Space
 from semifit.classes.splines.terms import Term
-from semifit.formula.family import VARIANCES
 from semifit.formula.smooths import Variable
 from semifit.formula.values import Factor, Value
-from semifit.losses.family import Family
+from semifit.losses import Family, Objective
+from semifit.losses.families import VARIANCES
 from semifit.rbridge import session
-from semifit.solvers.irls import Loss
 
 
 @dataclass(frozen=True)
 class Mgcv:
     name: str
 
-    def fit(self, space: Space, loss: Loss, rows: Ints, method: str) -> Estimate:
+    def fit(self, space: Space, objective: Objective, rows: Ints, method: str) -> SplineFit:
         """R sees every row, so that knots are the class's. Those not in `rows` get weight 0."""
         inputs, terms = _Inputs(), [term for term in space.terms if delegated(term)]
         smooths = [inputs.smooth(term) for term in terms]
-        whole = loss.on_all_rows(rows, space.frame.n)
-        offset, weights = whole.offset, whole.weights / (loss.scale or 1)
+        whole = objective.on_all_rows(rows, space.frame.n)
+        offset, weights = whole.offset, whole.weights / (objective.dispersion or 1)
         data = inputs.data | {"y": whole.y, "known": offset, "prior": weights}
-        if (plain := plain_columns(space, rows[loss.weights > 0])).size:
+        if (plain := plain_columns(space, rows[objective.weights > 0])).size:
             data["X"] = plain
-        arguments = (data, smooths, _family(loss), method.replace("GCV", "GCV.Cp"), inputs.knots)
+        arguments = (
+            data,
+            smooths,
+            _family(objective),
+            method.replace("GCV", "GCV.Cp"),
+            inputs.knots,
+        )
         fit = session.call("fit_gam", *arguments, doing="fit the model with mgcv")
         curves = [curve for curve in space.curves if delegated(curve.term)]
         foreign, reported = [], {}
@@ -45,13 +50,13 @@ class Mgcv:
         reported |= {
             name: float(fit[name][0]) for name in ("edf", "criterion", "deviance", "scale")
         }
-        family = loss.family
+        family = objective.family
         if family.estimated:
             family = replace(family, shape=float(fit["shape"][0]), estimated=False)
         adopted = adopt(
-            space, replace(loss, family=family), rows, foreign, fit["predictor"] - offset
+            space, replace(objective, family=family), rows, foreign, fit["predictor"] - offset
         )
-        return Estimate(*adopted, family, reported)
+        return replace(adopted, reported=reported)
 
 
 def load() -> Mgcv:
@@ -130,15 +135,15 @@ class _Columns:
         )
 
 
-def _family(loss: Loss) -> dict[str, Any]:
+def _family(objective: Objective) -> dict[str, Any]:
     """The R function that makes the family, and its arguments."""
-    family: Family = loss.family
+    family: Family = objective.family
     link = float(family.link[3:]) if family.link.startswith("mu^") else family.link
     function, arguments = family.name, dict[str, Any](link=link)
-    if family.name in ("binomial", "poisson") and loss.scale is None:
+    if family.name in ("binomial", "poisson") and objective.dispersion is None:
         function = f"quasi{family.name}"
     elif family.quasi:
-        variance = next(text for text, name in VARIANCES.items() if name == family.name)
+        variance = next(text for text, kind in VARIANCES.items() if isinstance(family, kind))
         function, arguments["variance"] = "quasi", variance
     elif family.name == "Tweedie" and family.estimated:
         function = "tw"

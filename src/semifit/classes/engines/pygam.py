@@ -14,11 +14,11 @@ import numpy as np
 
 from semifit.arrays import Floats, Ints
 from semifit.classes.engines.adopted import ForeignCurve, adopt, delegated, plain_columns
-from semifit.classes.engines.native import Estimate
+from semifit.classes.splines.fit import SplineFit
 from semifit.classes.splines.space import Space
 from semifit.classes.splines.terms import Term
 from semifit.errors import DataError, FormulaError, SemifitError
-from semifit.solvers.irls import Loss
+from semifit.losses import Objective
 from semifit.threads import Shared
 
 _GRID = np.logspace(-3, 7, 11)
@@ -29,13 +29,15 @@ _SEARCHES, _ITERATIONS = 4, 50
 class Pygam:
     name: str
 
-    def fit(self, space: Space, loss: Loss, rows: Ints, method: str) -> Estimate:
+    def fit(self, space: Space, objective: Objective, rows: Ints, method: str) -> SplineFit:
         """Every family is fitted by repeated weighted projections. pygam has no REML."""
         import pygam
 
-        if loss.family.estimated:
-            raise SemifitError(f"pygam cannot estimate the shape of the family ({loss.family}).")
-        plain = plain_columns(space, rows[loss.weights > 0])
+        if objective.family.estimated:
+            raise SemifitError(
+                f"pygam cannot estimate the shape of the family ({objective.family})."
+            )
+        plain = plain_columns(space, rows[objective.weights > 0])
         curves = [curve for curve in space.curves if delegated(curve.term)]
         columns, terms = list(plain.T), [pygam.l(j, penalties=None) for j in range(plain.shape[1])]
         for curve in curves:
@@ -46,14 +48,16 @@ class Pygam:
             columns += [*term.x.T, by]
         model = pygam.LinearGAM(pygam.terms.TermList(*terms), fit_intercept=False)
         x = np.column_stack(columns)
-        predictor, unit, size = _iterate(model, x, loss, rows, searches=_SEARCHES * bool(curves))
+        predictor, unit, size = _iterate(
+            model, x, objective, rows, searches=_SEARCHES * bool(curves)
+        )
         foreign = []
         for j, curve in enumerate(curves, start=plain.shape[1]):
             basis = _term(curve.term, 0, by=None).compile(curve.term.x)
             penalty = size * model.terms[j].build_penalties().toarray()
             coefficients = unit * model.coef_[model.terms.get_coef_indices(j)]
             foreign.append(ForeignCurve(_Columns(basis), penalty, penalty, coefficients))
-        return Estimate(*adopt(space, loss, rows, foreign, predictor), loss.family)
+        return adopt(space, objective, rows, foreign, predictor)
 
 
 def load() -> Pygam:
@@ -113,12 +117,12 @@ def _quietly() -> Iterator[None]:
 
 
 def _iterate(
-    model: Any, x: Floats, loss: Loss, rows: Ints, searches: int
+    model: Any, x: Floats, objective: Objective, rows: Ints, searches: int
 ) -> tuple[Floats, float, float]:
     """The predictor on all rows, and the units of the last projection's target and weights."""
-    local = loss.at(loss.family.start(loss.y, loss.weights))
+    local = objective.at(objective.start)
     for iteration in range(_ITERATIONS):
-        target, weights = local.predictor - loss.offset + local.residual, local.curvature
+        target, weights = local.predictor - objective.offset + local.residual, local.curvature
         unit, size, used = float(target.std()) or 1.0, float(weights.mean()), weights > 0
         data = {"X": x[rows[used]], "y": target[used] / unit, "weights": weights[used] / size}
         with _quietly():
@@ -127,11 +131,11 @@ def _iterate(
             else:
                 model.fit(**data)
             predictor = unit * model.terms.build_columns(x) @ model.coef_
-        previous, local = local.predictor, loss.at(predictor[rows] + loss.offset)
+        previous, local = local.predictor, objective.at(predictor[rows] + objective.offset)
         if not np.isfinite(local.deviance):
-            raise DataError(f"pygam's fit left the range of the family ({loss.family}).")
+            raise DataError(f"pygam's fit left the range of the family ({objective.family}).")
         change = weights @ (local.predictor - previous) ** 2
-        if loss.family.least_squares or change < 1e-8 * local.pearson / len(rows):
+        if objective.family.least_squares or change < 1e-8 * local.pearson / len(rows):
             break
     return predictor, unit, size
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from semifit.arrays import Floats
-from semifit.classes.splines.fit import Projection
+from semifit.classes.splines.fit import SplineFit
 from semifit.classes.splines.space import Curve, Space
 from semifit.errors import SemifitError, nearest
 from semifit.formula.columns import Coding
@@ -24,7 +24,7 @@ type Evaluate = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
 
 def partial_effects(
-    fit: Projection, covariance: Floats, chosen: Sequence[str] | None
+    fit: SplineFit, covariance: Floats, chosen: Sequence[str] | None
 ) -> list[Effect]:
     """Those named, or every smooth and every parametric term in one variable."""
 

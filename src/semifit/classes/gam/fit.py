@@ -1,13 +1,15 @@
 """A fitted generalised additive model, with its summary and plot."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from semifit.arrays import Floats
 from semifit.classes.gam.effects import partial_effects
 from semifit.classes.gam.inference import Inference
 from semifit.classes.gam.report import summarise
+from semifit.losses import Convex
 from semifit.summary import Summary
 
 if TYPE_CHECKING:
@@ -23,7 +25,7 @@ class GamFit(Inference):
     """
 
     def __repr__(self) -> str:
-        return f"GamFit({self.space.frame.title!r}, {self.family}, edf={self.edf:.2f})"
+        return f"GamFit({self.frame.title!r}, {self.family}, edf={self.edf:.2f})"
 
     def summary(self, alpha: float = 0.05) -> Summary:
         """The model, its coefficients and each smooth's edf, as text or notebook HTML."""
@@ -41,4 +43,25 @@ class GamFit(Inference):
         effects = partial_effects(
             self, self.covariance, None if terms is None else np.ravel(terms).tolist()
         )
-        return with_dates(draw(effects, self._quantile(alpha), axes), axes, self.space.frame.dates)
+        return with_dates(draw(effects, self._quantile(alpha), axes), axes, self.frame.dates)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ConvexFit(GamFit):
+    """The fit of a `loss` that is no likelihood, which has no scale or criterion."""
+
+    loss: Convex = field(kw_only=True)
+    scale = criterion = np.nan
+
+    @property
+    def family(self) -> Convex:
+        return self.loss
+
+    @property
+    def deviance(self) -> float:
+        objective = self.objective
+        return 2 * float(objective.weights @ self.loss.half_deviances(objective.y, self.local.mean))
+
+    @property
+    def leverages(self) -> Floats:
+        return np.full(self.nobs, self.edf / self.nobs)

@@ -3,52 +3,45 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from semifit.arrays import Floats
-from semifit.classes.engines.native import Engine
-from semifit.classes.splines.fit import Projection
+from semifit.classes.engines import Engine
+from semifit.classes.gam.sandwich import Sandwich
+from semifit.classes.splines.fit import SplineFit
 from semifit.errors import DataError, SemifitError
 from semifit.formula.table import Table
 from semifit.formula.values import as_numbers
-from semifit.losses.expansion import Expansion
-from semifit.losses.family import Family
-from semifit.solvers.irls import Loss
+from semifit.losses import Family
 from semifit.solvers.laplace import assess
 from semifit.threads import one_blas_thread
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Inference(Projection):
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Inference(SplineFit):
     """The minimiser of a family's loss over a class, with its uncertainty."""
 
-    loss: Loss
-    method: str
     engine: Engine
-    reported: dict[str, float]
+    method: str = "REML"
+    sandwich: Sandwich | None = None
 
-    @property
-    def family(self) -> Family:
-        """Its `shape` is the negative binomial's theta or the Tweedie power."""
-        return self.loss.family
-
-    @property
-    def fittedvalues(self) -> Floats:
-        """The fitted means on the rows that were fitted, in their order."""
-        return self._local.mean.copy()
+    @classmethod
+    def of(cls, fit: SplineFit, method: str, engine: Engine) -> Self:
+        fields = (fit.objective, fit.rows, fit.space, fit.solution, fit.reported)
+        return cls(*fields, engine=engine, method=method)
 
     @property
     def resid(self) -> Floats:
         """The response less its fitted mean."""
-        return self.loss.y - self._local.mean
+        return self.objective.y - self.local.mean
 
     @property
     def deviance(self) -> float:
-        return self._local.deviance
+        return self.local.deviance
 
     @property
     def df_resid(self) -> float:
@@ -58,12 +51,18 @@ class Inference(Projection):
     def scale(self) -> float:
         """The dispersion: 1 if the family fixes it, Pearson's without smooths, as in `glm`,
         REML's for `tw()`, and otherwise Fletcher's, as in mgcv."""
-        if self.family.known_scale or self.df_resid < 1e-6:
-            return 1.0 if self.family.known_scale else np.nan
-        if self.space.frame.source.family.estimated:
+        if self.family.known_dispersion or self.df_resid < 1e-6:
+            return 1.0 if self.family.known_dispersion else np.nan
+        if self.estimated_shape:
             return self._assessment[1]
-        pearson = self._local.chi_squared / self.df_resid
-        return pearson / (1 + self._local.skew) if self.space.terms else pearson
+        pearson = self.local.chi_squared / self.df_resid
+        return pearson / (1 + self.local.skew) if self.space.terms else pearson
+
+    @property
+    def estimated_shape(self) -> bool:
+        """Whether the fit chose the family's `shape`."""
+        stated = self.frame.source.family
+        return isinstance(stated, Family) and stated.estimated
 
     @property
     def criterion(self) -> float:
@@ -83,7 +82,7 @@ class Inference(Projection):
     @property
     def covariance(self) -> Floats:
         """That of the design's coefficients."""
-        return self.scale * self.solution.covariance
+        return self.sandwich.covariance if self.sandwich else self.scale * self.solution.covariance
 
     @property
     def bse(self) -> pd.Series:
@@ -118,20 +117,24 @@ class Inference(Projection):
             return centres + np.outer(self.bse, width)
         predictor, errors = self._predictor(newdata, offset, self._errors)
         ends = predictor[:, None] + np.outer(errors, width)
-        return ends if link else self.family.interval(predictor, ends)
+        return ends if link else self.objective.family.interval(predictor, ends)
 
-    @cached_property
-    def _local(self) -> Expansion:
-        return self.loss.at(super().fittedvalues + self.loss.offset)
+    def _by_name(self, values: Floats) -> pd.Series:
+        series = super()._by_name(values)
+        return (
+            series.mask(series.index.isin(self.sandwich.undetermined)) if self.sandwich else series
+        )
 
     @cached_property
     def _assessment(self) -> tuple[float, float]:
         with one_blas_thread():
-            return assess(self.space.design.on(self.rows), self.loss, self.solution, self.method)
+            return assess(self.design, self.objective, self.solution, self.method)
 
     @property
     def _df(self) -> float:
-        return np.inf if self.family.known_scale else self.df_resid
+        if self.sandwich and self.sandwich.df:
+            return self.sandwich.df
+        return np.inf if self.family.known_dispersion else self.df_resid
 
     def _quantile(self, alpha: float) -> float:
         if not 0 < alpha < 1:
@@ -149,9 +152,9 @@ class Inference(Projection):
         if newdata is None:
             if offset is not None:
                 raise DataError("`offset` goes with `newdata`.")
-            return self._local.predictor.copy(), np.empty(0)
+            return self.local.predictor.copy(), np.empty(0)
         predictor, spreads = self._on(newdata, with_offset=True, errors=errors)
-        if offset is None and not isinstance(offset := self.space.frame.source.offset, str | None):
+        if offset is None and not isinstance(offset := self.frame.source.offset, str | None):
             raise DataError("The offset was given as an array, so `predict` needs `offset=`.")
         if offset is not None:
             predictor = predictor + as_numbers(

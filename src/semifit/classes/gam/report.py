@@ -3,9 +3,9 @@
 import numpy as np
 
 from semifit.classes.gam.inference import Inference
-from semifit.classes.learned.learning import learner_name
+from semifit.classes.splines.words import learner_name
 from semifit.errors import counted
-from semifit.losses.convex import Convex, Quantile
+from semifit.losses import Convex
 from semifit.solvers.design import Design
 from semifit.solvers.irls import minimise
 from semifit.summary import Grid, Summary, listed
@@ -13,28 +13,28 @@ from semifit.summary import Grid, Summary, listed
 
 def summarise(fit: Inference, alpha: float) -> Summary:
     grids = (grid for grid in (_coefficients(fit, alpha), _smooths(fit)) if grid.rows)
-    kind = "Additive" if isinstance(fit.family, Convex) else "Generalised additive"
-    kind = "Semiparametric" if fit.space.frame.learned else kind
+    kind = "Generalised additive" if fit.family.targets_mean else "Additive"
+    kind = "Semiparametric" if fit.frame.learned else kind
     return Summary(f"{kind} model", (_described(fit), _quality(fit), *grids))
 
 
 def _null_deviance(fit: Inference) -> float:
     """That of a constant, with the offset."""
     constant = Design(np.ones((fit.nobs, 1)), np.empty((0, 0)))
-    level = minimise(constant, fit.loss, 1e-4).coefficients
-    return fit.loss.at(level + fit.loss.offset).deviance
+    level = minimise(constant, fit.objective, 1e-4).coefficients
+    return fit.objective.at(level + fit.objective.offset).deviance
 
 
 def _described(fit: Inference) -> tuple[tuple[str, str], ...]:
-    frame, aliased = fit.space.frame, fit.params.index[fit.params.isna()].tolist()
-    held = fit.loss.at(fit.predict(link=True)).n_at_walls
+    frame, aliased = fit.frame, fit.params.index[fit.params.isna()].tolist()
+    held = fit.local.n_at_bounds
     errors = frame.source.origin and frame.source.origin.errors
     rows = {
         "Model": frame.title,
         "Family": str(fit.family),
         "Rows": frame.usage if fit.nobs == frame.n else f"{fit.nobs:,} of {frame.n:,}",
         "Event": frame.response.event and f"{frame.response.name} is {frame.response.event}",
-        "Learner": frame.learned and learner_name(frame),
+        "Learner": learner_name(frame),
         "Errors": (frame.learned and "coefficients are debiased, with robust standard errors")
         or (errors and f"{'clustered' if errors.clustered else 'robust'} ({errors.kind})"),
         "Boundary": held
@@ -48,7 +48,8 @@ def _described(fit: Inference) -> tuple[tuple[str, str], ...]:
 
 def _quality(fit: Inference) -> tuple[tuple[str, str], ...]:
     if isinstance(fit.family, Convex):
-        loss = [("Check loss", f"{fit.deviance / 2:.7g}")] * isinstance(fit.family, Quantile)
+        label = "Loss" if fit.family.kink is None else "Check loss"
+        loss = [(label, f"{fit.deviance / 2:.7g}")] * bool(np.isfinite(fit.deviance))
         return (*loss, ("Total edf", f"{fit.edf:.2f}"))
     explained = 1 - fit.deviance / _null_deviance(fit)
     rows = [
@@ -57,7 +58,7 @@ def _quality(fit: Inference) -> tuple[tuple[str, str], ...]:
         ("Total edf", f"{fit.edf:.2f}"),
     ]
     if fit.space.design.n_smoothing:
-        name = "UBRE" if fit.method == "GCV" and fit.family.known_scale else fit.method
+        name = "UBRE" if fit.method == "GCV" and fit.family.known_dispersion else fit.method
         rows.append((name, f"{fit.criterion:.7g}"))
     return tuple(rows)
 

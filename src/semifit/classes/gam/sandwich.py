@@ -1,116 +1,104 @@
-"""Fits whose standard errors rest on no model of the variance."""
+"""Covariances that rest on no model of the errors' variance."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from semifit.arrays import Floats
-from semifit.classes.gam.fit import GamFit
-from semifit.losses.convex import Convex, Quantile, Supplied
-from semifit.losses.expansion import Expansion
+from semifit.classes.splines.fit import SplineFit
+from semifit.errors import DataError
+from semifit.formula.frame import Errors
+from semifit.losses import Convex, Objective
 from semifit.solvers.criteria import Reml
-from semifit.solvers.design import Design
-from semifit.solvers.irls import Loss
-from semifit.solvers.quadratic import Point, Solution, least_squares
+from semifit.solvers.quadratic import Point, least_squares
 from semifit.solvers.search import lightest_smoothing
 
-_ROUNDS = 4
+# Squared scores are divided by this power of 1 - leverage, between HC2's and HC3's, and that is
+# taken as at least this, so that one row that is fitted exactly does not decide.
+_LEVERAGE_POWER, _LEAST_RETAINED = 1.5, 0.05
+# The curvature and its window are found by turns, this many times. A window that catches no row
+# would leap to an infinite one, so it grows by at most this factor, and leverage is capped too.
+_ROUNDS, _FASTEST_GROWTH, _MOST_LEVERAGE = 4, 5, 0.9
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class RobustFit(GamFit):
-    """The fit of a convex loss, or of a model with `ml()` terms.
+class Sandwich(NamedTuple):
+    """`df` is that of Student's t, if not the fit's. The `undetermined` columns are functions of an
+    `ml()` term's arguments, and count as aliased."""
 
-    The `undetermined` columns are functions of an `ml()` term's arguments, and count as aliased.
-    """
-
-    robust: Floats
-    undetermined: frozenset[str]
-
-    @property
-    def covariance(self) -> Floats:
-        return self.robust
-
-    @property
-    def scale(self) -> float:
-        """NaN for a loss that is no likelihood, as the criterion is."""
-        return np.nan if isinstance(self.family, Convex) else super().scale
-
-    @property
-    def criterion(self) -> float:
-        return np.nan if isinstance(self.family, Convex) else super().criterion
-
-    def _by_name(self, values: Floats) -> pd.Series:
-        series = super()._by_name(values)
-        return series.mask(series.index.isin(self.undetermined))
+    covariance: Floats
+    df: float | None = None
+    undetermined: frozenset[str] = frozenset()
 
 
-def leverages(design: Design, solution: Solution, local: Expansion) -> Floats:
-    return np.asarray(local.curvature * _variances(design, solution.covariance))
-
-
-def sandwich(design: Design, solution: Solution, local: Expansion) -> Floats:
-    """H^-1 (X'VX + scale S) H^-1, where V has the squared scores, enlarged for leverage.
+def robust_covariance(fit: SplineFit) -> Floats:
+    """H^-1 (X'VX + dispersion S) H^-1, where V has the squared scores, enlarged for leverage.
 
     The penalty's term is the Bayesian allowance for smoothing bias.
     """
-    leverage = leverages(design, solution, local)
-    scale = local.pearson / max(float(np.count_nonzero(local.curvature) - leverage.sum()), 1)
-    middle = _squared_scores(design, local, leverage) + scale * np.diag(solution.diagonal)
-    return np.asarray(solution.covariance @ middle @ solution.covariance)
+    local, leverage, inverse = fit.local, fit.leverages, fit.solution.covariance
+    dispersion = local.pearson / max(float(np.count_nonzero(local.curvature) - leverage.sum()), 1)
+    middle = _squared_scores(fit, leverage) + dispersion * np.diag(fit.solution.diagonal)
+    return np.asarray(inverse @ middle @ inverse)
 
 
-def score_scale(local: Expansion) -> float:
-    """The variance of the summed scores for each unit of summed curvature.
+def borrowed_sandwich(fit: SplineFit, errors: Errors, dispersion: float) -> Sandwich:
+    """Another library's robust covariance if this is its fit, or else a sandwich of the same kind.
 
-    Pearson's mean of the rows' ratios is far larger when the spread varies.
+    A clustered one has the small-sample factor CR1, and a degree of freedom fewer than clusters.
     """
-    return float(local.score @ local.score / local.curvature.sum()) + 1e-300
+    frame, units = fit.frame, fit.frame.dependence.on(fit.rows)
+    if units.count < 2:
+        raise DataError("Clustered standard errors need rows from at least two clusters.")
+    df = units.count - 1 if errors.clustered else None
+    if errors.covariance is not None and np.array_equal(np.sort(fit.rows), np.arange(frame.n)):
+        # The design's columns are orthogonal, so this takes the library's coefficients to ours.
+        turn = fit.space.design.matrix.T @ frame.parametric.matrix(frame.evaluator) / frame.n
+        return Sandwich(turn @ errors.covariance @ turn.T, df)
+    if not df:
+        return Sandwich(robust_covariance(fit))
+    scores, inverse = units.sums(fit.design.matrix.T * fit.local.score), fit.solution.covariance
+    factor = units.count / df * (fit.nobs - 1) / max(fit.nobs - fit.edf, 1)
+    penalty = np.nan_to_num(dispersion) * np.diag(fit.solution.diagonal)
+    return Sandwich(inverse @ (factor * scores @ scores.T + penalty) @ inverse, df)
 
 
-def induced_sandwich(design: Design, solution: Solution, local: Expansion, loss: Loss) -> Floats:
-    """The sandwich for a convex `loss`, with an H that rests on no model of the errors' spread.
+def induced_sandwich(fit: SplineFit, loss: Convex, objective: Objective) -> Sandwich:
+    """That of a convex loss on the objective's data, with an H that needs no model of the spread.
 
     Each row's second derivative is averaged over the uncertainty in its own fitted value, which H
-    sets in turn. So the window is wide where the errors are. `local` is the working problem, whose
-    modelled curvature gives the start, and stands in for rows that say nothing of their own.
+    sets in turn. So the window is wide where the errors are. `fit` is of the working problem, whose
+    modelled curvature gives the start, and serves for rows that say nothing of their own.
     """
-    family, curvature = loss.family, local.curvature
-    assert isinstance(family, Quantile | Supplied)
+    design, local, curvature = fit.design, fit.local, fit.local.curvature
     # Scores say little of the smoothness, so the intervals allow for as rough a curve as they do.
-    scale, quadratic = score_scale(local), least_squares(design, local.y - loss.offset, curvature)
-    lightest = lightest_smoothing(quadratic, Reml(scale), solution.log_smoothing)
+    quadratic = least_squares(design, local.y - objective.offset, curvature)
+    lightest = lightest_smoothing(
+        quadratic, Reml(local.score_dispersion), fit.solution.log_smoothing
+    )
     solution = Point(quadratic, lightest).solution()
-    middle = scale * np.diag(solution.diagonal)
-    if isinstance(family, Quantile):
-        discount = 0.6
-        middle = middle + family.shape * (1 - family.shape) * design.gram(loss.weights**2)
+    middle = local.score_dispersion * np.diag(solution.diagonal)
+    if loss.kink is None:
+        middle = middle + _squared_scores(fit, curvature * design.variances(solution.covariance))
     else:
-        # These scores are already enlarged for leverage.
-        discount = 0.25
-        middle = middle + _squared_scores(design, local, leverages(design, solution, local))
+        middle = middle + loss.kink * (1 - loss.kink) * design.gram(objective.weights**2)
 
     def inverse(weights: Floats) -> Floats:
         return replace(solution, gram=design.gram(weights)).covariance
 
     bread, blur = solution.covariance, np.full(len(curvature), np.inf)
     for _ in range(_ROUNDS):
-        # A window that catches no row would otherwise leap to an infinite one.
-        blur = np.minimum(np.sqrt(_variances(design, bread @ middle @ bread).clip(0)), 5 * blur)
+        errors = np.sqrt(design.variances(bread @ middle @ bread).clip(0))
+        blur = np.minimum(errors, _FASTEST_GROWTH * blur)
         with np.errstate(all="ignore"):
-            seen = loss.weights * family.blurred_curvature(loss.y, local.predictor, blur)
+            seen = objective.weights * loss.blurred_curvature(objective.y, local.predictor, blur)
         seen = np.where(np.isfinite(seen), seen, curvature)
         # An H that rests on few rows is noisy, which this allows for as Student's t would.
-        leverage = (seen * _variances(design, inverse(seen))).clip(0, 0.9)
-        bread = inverse(seen * (1 - leverage) ** discount)
-    return np.asarray(bread @ middle @ bread)
+        leverage = (seen * design.variances(inverse(seen))).clip(0, _MOST_LEVERAGE)
+        bread = inverse(seen * (1 - leverage) ** loss.leverage_discount)
+    return Sandwich(bread @ middle @ bread)
 
 
-def _variances(design: Design, covariance: Floats) -> Floats:
-    """Those of the fitted values."""
-    return np.asarray(np.vecdot(design.matrix @ covariance, design.matrix))
-
-
-def _squared_scores(design: Design, local: Expansion, leverage: Floats) -> Floats:
-    return design.gram(local.score**2 / np.maximum(1 - leverage, 0.05) ** 1.5)
+def _squared_scores(fit: SplineFit, leverage: Floats) -> Floats:
+    retained = np.maximum(1 - leverage, _LEAST_RETAINED)
+    return fit.design.gram(fit.local.score**2 / retained**_LEVERAGE_POWER)

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from semifit.classes.gam.fit import GamFit
-from semifit.classes.gam.sandwich import RobustFit
 from semifit.errors import counted, warn
 
 # A row is certain when its fitted chance of the other outcome is under this.
@@ -15,24 +14,27 @@ _CERTAIN = 1e-8
 def checked_for_separation(fit: GamFit) -> GamFit:
     """Warn if only certain rows hold some coefficient in place, and drop their false information.
 
-    That depends only on where the iterations stopped. A row at a wall is certain at a finite fit.
+    That depends only on where the iterations stopped. On a boundary, a finite fit is certain.
     """
-    local, solution = fit.loss.at(fit.predict(link=True)), fit.solution
-    unwalled = ~np.take(fit.family.walled, fit.loss.y.astype(np.intp))
-    certain = (np.abs(fit.resid) < _CERTAIN) & unwalled
-    whole = fit.family.reproduces(fit.loss.y, local.predictor) and unwalled.any()
+    local, solution = fit.local, fit.solution
+    unbounded = ~np.take(fit.objective.family.boundaries, fit.objective.y.astype(np.intp))
+    certain = (np.abs(fit.resid) < _CERTAIN) & unbounded
+    whole = fit.family.reproduces(fit.objective.y, local.predictor) and unbounded.any()
     if not whole and not certain.any():
         return fit
-    design = fit.space.design.on(fit.rows)
+    design = fit.design
     others = replace(solution, gram=design.gram(local.information * ~certain))
-    held = replace(solution, gram=others.gram + design.gram(1e-10 * fit.loss.weights * certain))
+    held = replace(
+        solution, gram=others.gram + design.gram(1e-10 * fit.objective.weights * certain)
+    )
     if not whole and np.all(others.covariance.diagonal() < 2 * held.covariance.diagonal()):
         return fit
     where = "" if whole else f" in {counted(np.count_nonzero(certain), 'row')}"
     warn(
-        f"The model separates `{fit.space.frame.response.name}`{where}, so no finite fit is best. "
+        f"The model separates `{fit.frame.response.name}`{where}, so no finite fit is best. "
         "Coefficients that grow without bound mean nothing."
     )
-    if isinstance(fit, RobustFit):
-        return replace(fit, robust=fit.robust + others.covariance - solution.covariance)
+    if fit.sandwich:
+        covariance = fit.covariance + others.covariance - solution.covariance
+        return replace(fit, sandwich=fit.sandwich._replace(covariance=covariance))
     return replace(fit, solution=others)

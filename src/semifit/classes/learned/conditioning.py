@@ -9,22 +9,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from semifit.arrays import Floats, Ints, number_rows
+from semifit.arrays import Floats, Ints, number_rows, sums_by
+from semifit.classes.blocks import Block
 from semifit.classes.learned.nuisance import Regression, debiased, widest
-from semifit.classes.splines.coverage import learned_sets, spans
-from semifit.classes.splines.growth import OpenFit
+from semifit.classes.splines.covered import learned_sets, spans
+from semifit.classes.splines.null import SplineNull, projection_penalty
 from semifit.classes.splines.space import Space
 from semifit.classes.splines.terms import LearnedTerm, Term
 from semifit.errors import DataError, VacuousError
-from semifit.groups import group_sums
 from semifit.hunters.task import Centring, Conditions, Strata, Task
 from semifit.learners.covariates import Covariates, polynomials
-from semifit.scoretest.working import projection_penalty
-from semifit.solvers.projector import Smoother
+from semifit.solvers.projector import DenseProjector
 from semifit.streams import stream
 from semifit.summary import listed
 
-# A twin is drawn from among this many rows with about the same E(x | z).
+# A variable is permuted among this many rows with about the same E(x | z).
 _NEIGHBOURS = 12
 _MOST_EXTRA_COLUMNS = 20
 # A large factor counts as a function of z if under this share of rows differ from their stratum.
@@ -34,13 +33,13 @@ type Sets = Sequence[tuple[frozenset[int], Term]]
 
 
 @dataclass(frozen=True)
-class Conditioning:
+class ConditionedNull(SplineNull):
     """`regressions` are by column. If `arm` is a column, it is the one outside z, and two-valued.
 
     Every function is then a(z) + (t - E(t | z)) b(z), and the hunt is for b.
     """
 
-    fit: OpenFit
+    seen: Covariates
     sets: Sets
     regressions: dict[int, Regression]
     arm: int | None
@@ -49,67 +48,81 @@ class Conditioning:
     @classmethod
     def of(
         cls,
-        fit: OpenFit,
+        null: SplineNull,
         seen: Covariates,
         centred_treatment: Floats | None,
         extra: Sequence[Floats],
-    ) -> Conditioning:
+    ) -> ConditionedNull:
         """The fit gains E(x | z) for each covariate outside z, and for the `extra` columns."""
-        sets, place, frame = learned_sets(fit.space), widest(fit.space), fit.space.frame
+        fit, known = null.fit, (null.description, seen)
+        sets, place, frame = learned_sets(fit.space), widest(fit.space), fit.frame
         if place is None:
-            return cls(fit, sets, {}, None, None)
-        outside = np.flatnonzero(~np.isin(seen.owner, list(sets[0][0])))
+            return cls(fit, *known, sets, {}, None, None)
+        outside = np.flatnonzero(~np.isin(seen.variable, list(sets[0][0])))
         arm = _arm(fit.space, seen, outside)
         weights, term = fit.local.curvature, sets[0][1]
         if centred_treatment is not None:
-            return cls(fit, sets, {}, arm, centred_treatment)
+            return cls(fit, *known, sets, {}, arm, centred_treatment)
         regressions = {int(j): Regression.of(seen.values[j], weights, term, frame) for j in outside}
         if arm is not None and regressions[arm].determined:
-            name = frame.covariates[seen.owner[arm]]
+            name = frame.covariates[seen.variable[arm]]
             raise DataError(
                 f"No overlap: the other covariates all but determine `{name}`, so its two values "
                 "cannot be compared among like rows. Keep to rows where both are possible."
             )
         others = [Regression.of(x, weights, term, frame) for x in extra[:_MOST_EXTRA_COLUMNS]]
-        return cls(
-            debiased(fit, place, [*regressions.values(), *others]), sets, regressions, arm, None
-        )
+        fit = debiased(fit, place, [*regressions.values(), *others])
+        return cls(fit, *known, sets, regressions, arm, None)
+
+    @property
+    def treatment(self) -> int | None:
+        return None if self.arm is None else int(self.seen.variable[self.arm])
+
+    def inside(self, blocks: Sequence[Block], task: Task) -> tuple[Task, list[tuple[Floats, Ints]]]:
+        """The bends of a smooth are centred given z. Its lines have their means in the fit."""
+        task, centred = self.narrow(task)[0] if self.arm is None else task, list(blocks)
+        for j, centring in task.conditions.centrings.items() if task.conditions else ():
+            name = self.fit.frame.covariates[task.covariates.variable[j]]
+            for b, block in enumerate(centred):
+                if name in block.variables and block.term:
+                    lines, bends = np.hsplit(block.columns, [block.n_free])
+                    centred[b] = replace(block, columns=np.hstack([lines, centring(bends.T).T]))
+        return super().inside(centred, task)
 
     def narrow(self, task: Task) -> tuple[Task, Floats | None]:
-        """The task that the hunter gets, and what its result must be multiplied by."""
         sets, regressions, multiplier = self.sets, dict(self.regressions), None
-        seen, frame = task.covariates, self.fit.space.frame
-        values, owner, strata = seen.values, seen.owner, {}
-        kept = np.ones(len(owner), bool)
-        weights: Floats = task.scale.astype(np.float64) ** 2 + 1e-8
+        seen, frame = task.covariates, self.fit.frame
+        values, variable, strata = seen.values, seen.variable, {}
+        kept = np.ones(len(variable), bool)
+        weights: Floats = task.root_weights.astype(np.float64) ** 2 + 1e-8
         if self.arm is not None:
-            arm, kept[self.arm] = owner[self.arm], False
+            arm, kept[self.arm] = variable[self.arm], False
             multiplier, weights = self._multiplier(task)
-            sets = [(owners - {arm}, term) for owners, term in sets if arm in owners]
+            sets = [(variables - {arm}, term) for variables, term in sets if arm in variables]
             task = replace(
                 task,
-                scale=task.scale * multiplier,
+                root_weights=task.root_weights * multiplier,
                 covered=frozenset(each - {arm} for each in task.covered if arm in each),
                 allowed=task.allowed and frozenset(e - {arm} for e in task.allowed if arm in e),
             )
             regressions = {}
         for j in np.flatnonzero(kept).tolist():
-            term = next((term for owners, term in sets if owner[j] not in owners), None)
+            term = next((term for variables, term in sets if variable[j] not in variables), None)
             if term and j not in regressions:
                 regressions[j] = Regression.of(values[j], weights, term, frame)
             kept[j] = not (term and regressions[j].determined)
-            if term and owner[j] in seen.factors:
-                strata[int(owner[j])] = _level_strata(seen.factors[owner[j]], term, weights)
-            elif term and kept[j] and np.count_nonzero(owner == owner[j]) == 1:
-                strata[int(owner[j])] = Strata.near(regressions[j].expected[:, None], weights)
+            if term and variable[j] in seen.factors:
+                strata[int(variable[j])] = _level_strata(seen.factors[variable[j]], term, weights)
+            elif term and kept[j] and np.count_nonzero(variable == variable[j]) == 1:
+                strata[int(variable[j])] = Strata.near(regressions[j].expected[:, None], weights)
         varying = {own for own, codes in seen.factors.items() if _varies(codes, strata.get(own))}
-        if any(varying.union(owner[kept]) <= owners for owners in task.covered):
-            names = listed([frame.covariates[o] for o in set(owner[list(regressions)])])
+        if any(varying.union(variable[kept]) <= variables for variables in task.covered):
+            names = listed([frame.covariates[o] for o in set(variable[list(regressions)])])
             raise VacuousError(
                 f"Nothing to test: the other covariates determine {names}, or all but do."
             )
         centrings = {j: _centring(each, weights) for j, each in regressions.items() if kept[j]}
-        conditions = Conditions(centrings, strata, *_twins(task, sets, centrings, strata))
+        conditions = Conditions(centrings, strata, *_permutations(task, sets, centrings, strata))
         return replace(task, conditions=conditions).among(kept, varying), multiplier
 
     def _multiplier(self, task: Task) -> tuple[Floats, Floats]:
@@ -118,14 +131,14 @@ class Conditioning:
         The information is about E(w (t - its mean)^2 | z). It must not depend on a row's own arm.
         """
         assert self.arm is not None
-        weights = task.scale.astype(np.float64) ** 2 + 1e-6
+        weights = task.root_weights.astype(np.float64) ** 2 + 1e-6
         treated = task.covariates.values[self.arm].astype(np.intp)
         # w is about trend(z) times a level for each arm.
         levels = np.bincount(treated, np.log(weights)) / np.bincount(treated)
         logs = np.log(weights) - levels[treated]
         u = np.delete(task.covariates.ranks, self.arm, axis=0)
         basis = polynomials(u, np.ones(len(logs)), 2).reshape(-1, len(logs)).astype(np.float64)
-        ridge = Smoother.of(basis.T, np.ones(len(logs)), np.full(len(basis), len(basis) / 2))
+        ridge = DenseProjector.of(basis.T, np.ones(len(logs)), np.full(len(basis), len(basis) / 2))
         trend = np.exp(logs - ridge.residuals(logs[None])[0])
         if self.centred_treatment is None:
             chance = self.regressions[self.arm].expected.clip(0, 1)
@@ -140,11 +153,11 @@ class Conditioning:
 
 
 def _arm(space: Space, seen: Covariates, outside: Ints) -> int | None:
-    if len(outside) != 1 or seen.owner[outside[0]] in seen.factors:
+    if len(outside) != 1 or seen.variable[outside[0]] in seen.factors:
         return None
     if len(np.unique(x := seen.values[outside[0]])) != 2:
         return None
-    free = space.design.matrix[:, : space.design.n_free]
+    free = space.design.unpenalised.matrix
     return int(outside[0]) if spans(free, number_rows([x], len(x))) else None
 
 
@@ -157,14 +170,14 @@ def _centring(regression: Regression, weights: Floats) -> Centring:
     size = np.sqrt(fit.local.curvature.mean())
     matrix = np.column_stack([fit.space.design.matrix, expected - expected.mean(), powers.T])
     penalty = np.append(projection_penalty(fit), np.zeros(1 + len(powers)))
-    return Centring(Smoother.of(matrix, size * root, penalty), root, expected)
+    return Centring(DenseProjector.of(matrix, size * root, penalty), root, expected)
 
 
 def _level_strata(codes: Ints, term: Term, weights: Floats) -> Strata:
     """Rows that are near in z, each column of which counts as much as it tells the levels apart."""
     assert isinstance(term, LearnedTerm)
     z, counts = term.encoded, np.bincount(codes)
-    between = group_sums(z.T, codes) ** 2 @ (1 / counts)
+    between = sums_by(z.T, codes) ** 2 @ (1 / counts)
     share = (between - len(counts)) / (len(codes) - len(counts) + 1)
     return Strata.near(np.column_stack([z * (share.clip(0) + 1e-3), 0 * codes]), weights)
 
@@ -177,7 +190,7 @@ def _varies(codes: Ints, strata: Strata | None) -> bool:
     return bool(np.mean(codes != first[strata.codes]) > _LEAST_MIXED)
 
 
-def _twins(
+def _permutations(
     task: Task, sets: Sets, centrings: dict[int, Centring], strata: dict[int, Strata]
 ) -> tuple[Ints, Floats]:
     """Copies of the rows in which what lies outside a set comes from a similar row.
@@ -185,16 +198,16 @@ def _twins(
     One set gets two copies. Two sets get each one's copy and their joint one, with opposite signs.
     """
     seen, rng = task.covariates, stream(task.seed, "twins")
-    columns, n = max(seen.owners) + 1, len(task.scale)
+    columns, n = max(seen.variables) + 1, len(task.root_weights)
 
-    def shuffled(sources: Ints, owners: frozenset[int]) -> Ints:
+    def shuffled(sources: Ints, variables: frozenset[int]) -> Ints:
         sources = sources.copy()
-        for owner in sorted(seen.owners - owners):
-            own = (centrings[j].expected for j in centrings if seen.owner[j] == owner)
-            known = strata[owner].codes if owner in seen.factors else next(own, np.zeros(n))
+        for variable in sorted(seen.variables - variables):
+            own = (centrings[j].expected for j in centrings if seen.variable[j] == variable)
+            known = strata[variable].codes if variable in seen.factors else next(own, np.zeros(n))
             order = np.lexsort(np.array([rng.random(n), known.round(9)]))
             mixed = order[np.argsort(np.arange(n) // _NEIGHBOURS + rng.random(n))]
-            sources[owner, mixed] = sources[owner, np.roll(mixed, 1)]
+            sources[variable, mixed] = sources[variable, np.roll(mixed, 1)]
         return sources
 
     same = np.tile(np.arange(n, dtype=np.int32), (columns, 1))

@@ -11,19 +11,18 @@ import numpy as np
 from semifit.arrays import Floats
 from semifit.bases.cubic import cubic_regression
 from semifit.bases.marginal import Marginal
-from semifit.classes.splines.growth import OpenFit, refit
+from semifit.classes.splines.fit import SplineFit
+from semifit.classes.splines.growth import refit
 from semifit.classes.splines.space import Space, build_space
 from semifit.classes.splines.terms import LearnedTerm
-from semifit.formula.frame import ModelFrame
 from semifit.formula.sizes import most_columns
-from semifit.groups import Whitener, within_correlation
 from semifit.learners.boxes import learn_boxes
 from semifit.learners.covariates import polynomials
 from semifit.learners.cross_fit import cross_fitted
 from semifit.learners.encoding import View
 from semifit.learners.surface import learn_surface
+from semifit.losses import Objective
 from semifit.losses.expansion import Expansion
-from semifit.solvers.irls import Loss
 from semifit.streams import stream
 
 _MOST_CURVES = 16
@@ -32,14 +31,14 @@ _MOST_SURFACES = 3
 type Parts = Sequence[tuple[Marginal, Floats]]
 
 
-def learn(space: Space, loss: Loss) -> OpenFit:
+def learn(space: Space, objective: Objective) -> SplineFit:
     """Fit, with each `ml()` term's basis chosen for this loss. Rows of weight 0 play no part."""
-    first = loss.at(loss.family.start(loss.y, loss.weights))
+    first = objective.at(objective.start)
     terms = [
-        term.plus(_curves(term, first, loss)) if isinstance(term, LearnedTerm) else term
+        term.plus(_curves(term, first, objective)) if isinstance(term, LearnedTerm) else term
         for term in space.terms
     ]
-    fit = refit(build_space(space.frame, terms), loss)
+    fit = refit(build_space(space.frame, terms), objective)
     places = [j for j, term in enumerate(terms) if isinstance(term, LearnedTerm)]
     for stage, rounds in ((_surface, _MOST_SURFACES), (_boxes, 1), (_predictions, 1)):
         for place in places:
@@ -52,13 +51,7 @@ def learn(space: Space, loss: Loss) -> OpenFit:
     return fit
 
 
-def learner_name(frame: ModelFrame) -> str:
-    learner = frame.source.learner
-    stacked = "" if learner is None else f", stacked with a cross-fitted {type(learner).__name__}"
-    return f"splines, Gaussian processes and jumps{stacked}"
-
-
-def extended(fit: OpenFit, place: int, parts: Parts) -> OpenFit:
+def extended(fit: SplineFit, place: int, parts: Parts) -> SplineFit:
     """The fit with more parts in one of its terms."""
     space, terms = fit.space, list(fit.space.terms)
     term = terms[place]
@@ -70,10 +63,10 @@ def extended(fit: OpenFit, place: int, parts: Parts) -> OpenFit:
     end = next(curve.smoothing.stop for curve in space.curves if curve.term is term)
     fresh = np.full(len(terms[place].basis.penalties) - len(term.basis.penalties), np.nan)
     log_smoothing = np.insert(fit.solution.log_smoothing, end, fresh)
-    return refit(build_space(space.frame, terms), fit.loss, log_smoothing, fit.local.predictor)
+    return refit(build_space(space.frame, terms), fit.objective, log_smoothing, fit.local.predictor)
 
 
-def contribution(fit: OpenFit, term: LearnedTerm) -> Floats:
+def contribution(fit: SplineFit, term: LearnedTerm) -> Floats:
     """The coefficients of the term's own columns."""
     curve = next(curve for curve in fit.space.curves if curve.term is term)
     return fit.space.loadings(curve.free, curve.penalised) @ fit.solution.coefficients / term.units
@@ -91,12 +84,12 @@ class _Through:
         return self.evaluate(seen, coefficients)
 
 
-def _curves(term: LearnedTerm, local: Expansion, loss: Loss) -> Parts:
+def _curves(term: LearnedTerm, local: Expansion, objective: Objective) -> Parts:
     """The bends of a spline in each numeric variable, or in the likeliest when there are many."""
     z, by = term.encoded, term.by[:, 0]
     bendable = [j for j, c in enumerate(z.T) if np.any((c > c.min()) & (c < c.max()))]
     if len(bendable) > _MOST_CURVES:
-        working = local.predictor - loss.offset + local.residual
+        working = local.predictor - objective.offset + local.residual
         working -= np.average(working, weights=local.curvature)
         evidence = _relevance(z[:, bendable], working * local.curvature * by)
         bendable = [bendable[j] for j in np.sort(np.argsort(-evidence)[:_MOST_CURVES])]
@@ -119,52 +112,51 @@ def _relevance(z: Floats, scores: Floats) -> Floats:
     return np.asarray(((features @ unit).astype(np.float64) ** 2).sum(axis=1))
 
 
-def _scaled(term: LearnedTerm, fit: OpenFit) -> tuple[Floats, Floats, Floats]:
+def _scaled(term: LearnedTerm, fit: SplineFit) -> tuple[Floats, Floats, Floats]:
     """On rows scaled to equal weight: the term's centred fit, the residuals and its multiplier."""
     root, own = np.sqrt(fit.local.curvature), term.columns @ contribution(fit, term)
-    scale = root * term.by[:, 0]
-    own = scale * (own - np.average(own, weights=scale**2 + 1e-300))
-    return own, root * fit.local.residual, scale
+    root_weights = root * term.by[:, 0]
+    own = root_weights * (own - np.average(own, weights=root_weights**2 + 1e-300))
+    return own, root * fit.local.residual, root_weights
 
 
-def _boxes(term: LearnedTerm, fit: OpenFit) -> Parts:
+def _boxes(term: LearnedTerm, fit: SplineFit) -> Parts:
     matrix = fit.space.design.matrix * np.sqrt(fit.local.curvature)[:, None]
     inverse = fit.solution.covariance
     boxes = learn_boxes(
         term.encoded,
         *_scaled(term, fit),
         lambda v: v - v @ matrix @ inverse @ matrix.T,
-        fit.loss.groups,
-        stream(fit.space.frame.seed, "boxes"),
+        fit.objective.dependence,
+        stream(fit.frame.seed, "boxes"),
     )
     return [(boxes, boxes(term.encoded))] if boxes else []
 
 
-def _surface(term: LearnedTerm, fit: OpenFit) -> Parts:
-    z, (own, residuals, scale) = term.encoded, _scaled(term, fit)
+def _surface(term: LearnedTerm, fit: SplineFit) -> Parts:
+    z, (own, residuals, root_weights) = term.encoded, _scaled(term, fit)
     if term.x.shape[1] < 2 or z.shape[1] < 2:
         return []
-    view = View.learn(z, scale, own)
+    view = View.learn(z, root_weights, own)
     seen = view(z)
-    whiten, groups = None, fit.loss.groups
-    if groups is not None and (correlation := within_correlation(residuals, groups)):
-        whiten = Whitener(groups, correlation)
-    relevance = _relevance(seen, scale * (own + residuals))
-    rng = stream(fit.space.frame.seed, "surface")
-    surface = learn_surface(seen, residuals, scale, relevance, whiten, rng)
+    correlation = fit.objective.dependence.correlation(residuals)
+    relevance = _relevance(seen, root_weights * (own + residuals))
+    rng = stream(fit.frame.seed, "surface")
+    surface = learn_surface(seen, residuals, root_weights, relevance, correlation, rng)
     if surface is None:
         return []
     surface = replace(surface, evaluate=_Through(view, surface.evaluate))
     return [(surface, surface(z))]
 
 
-def _predictions(term: LearnedTerm, fit: OpenFit) -> Parts:
+def _predictions(term: LearnedTerm, fit: SplineFit) -> Parts:
     """The user's learner, fitted to all that the other terms leave."""
-    frame, by = fit.space.frame, term.by[:, 0]
+    frame, by = fit.frame, term.by[:, 0]
     if frame.source.learner is None:
         return []
     target = term.columns @ contribution(fit, term)
     target += fit.local.residual / np.where(by == 0, np.inf, by)
     weights = fit.local.curvature * by**2
     rng = stream(frame.seed, "folds")
-    return [cross_fitted(frame.source.learner, term.encoded, target, weights, frame.units, rng)]
+    units = frame.dependence.codes
+    return [cross_fitted(frame.source.learner, term.encoded, target, weights, units, rng)]

@@ -12,13 +12,13 @@ from semifit.arrays import Floats
 from semifit.bases.basis import SumBasis
 from semifit.bases.marginal import Marginal
 from semifit.classes.learned.learning import contribution, extended, learn
-from semifit.classes.splines.growth import OpenFit
+from semifit.classes.splines.fit import SplineFit
 from semifit.classes.splines.space import Space, build_space
 from semifit.classes.splines.terms import LearnedTerm, Term
 from semifit.formula.columns import Parametric
 from semifit.formula.frame import ModelFrame
-from semifit.losses.family import Family
-from semifit.solvers.irls import Loss
+from semifit.losses import LEAST_SQUARES, Family, Objective
+from semifit.losses.families import Binomial
 
 # A two-valued variable is regressed on the logit scale if each value has this many rows.
 _LEAST_PER_VALUE = 10
@@ -30,18 +30,19 @@ _DETERMINED = {"gaussian": 0.002, "binomial": 0.08}
 class Regression:
     """E(x | z) under some weights, with x scaled to run from 0 to 1."""
 
-    fit: OpenFit
+    fit: SplineFit
 
     @classmethod
     def of(cls, x: Floats, weights: Floats, term: Term, frame: ModelFrame) -> Regression:
         x = (x - x.min()) / (np.ptp(x) or 1.0)
         counts = np.count_nonzero(x == 0), np.count_nonzero(x == 1)
-        family, scale = Family("gaussian", "identity"), None
+        objective = replace(Objective.plain(LEAST_SQUARES, x, weights), dependence=frame.dependence)
         if sum(counts) == len(x) and min(counts) >= _LEAST_PER_VALUE:
-            family, scale = Family("binomial", "logit"), float(weights @ weights / weights.sum())
+            dispersion = float(weights @ weights / weights.sum())
+            objective = replace(objective, family=Binomial("logit"), dispersion=dispersion)
         alone = LearnedTerm.linear(replace(term.smooth, by=None), term.x, np.ones((len(x), 1)))
         space = build_space(replace(frame, parametric=Parametric(())), [alone])
-        return cls(learn(space, Loss(family, x, weights, np.zeros(len(x)), scale, frame.groups)))
+        return cls(learn(space, objective))
 
     @property
     def expected(self) -> Floats:
@@ -50,16 +51,16 @@ class Regression:
     @property
     def determined(self) -> bool:
         """Whether z leaves next to nothing of x."""
-        x, weights = self.fit.loss.y, self.fit.loss.weights
+        x, weights = self.fit.objective.y, self.fit.objective.weights
         whole = weights @ (x - np.average(x, weights=weights)) ** 2
         left = weights @ (x - self.expected) ** 2
-        return bool(left <= _DETERMINED[self.fit.loss.family.name] * whole)
+        return bool(left <= _DETERMINED[self.fit.objective.family.name] * whole)
 
     def part(self) -> tuple[Marginal, Floats]:
         """E(x | z) as one unpenalised column."""
         (term,) = self.fit.space.terms
         assert isinstance(term, LearnedTerm)
-        mean = _Mean(term.basis, contribution(self.fit, term), self.fit.loss.family)
+        mean = _Mean(term.basis, contribution(self.fit, term), self.fit.objective.family)
         return Marginal(mean, np.ones((1, 1)), np.zeros(1), 1, False), self.expected[:, None]
 
 
@@ -80,12 +81,12 @@ def widest(space: Space) -> int | None:
     return max(places, key=lambda j: space.terms[j].x.shape[1], default=None)
 
 
-def with_debiased_coefficients(fit: OpenFit) -> tuple[OpenFit, frozenset[str]]:
+def with_debiased_coefficients(fit: SplineFit) -> tuple[SplineFit, frozenset[str]]:
     """The fit whose `ml()` terms also hold each parametric column's mean given their arguments.
 
     With it come the columns that some term determines, whose coefficients mean nothing.
     """
-    frame, weights, undetermined = fit.space.frame, fit.local.curvature, set()
+    frame, weights, undetermined = fit.frame, fit.local.curvature, set()
     columns = dict(
         zip(frame.parametric.names, frame.parametric.matrix(frame.evaluator).T, strict=True)
     )
@@ -101,7 +102,7 @@ def with_debiased_coefficients(fit: OpenFit) -> tuple[OpenFit, frozenset[str]]:
     return fit, frozenset(undetermined)
 
 
-def debiased(fit: OpenFit, place: int, regressions: list[Regression]) -> OpenFit:
+def debiased(fit: SplineFit, place: int, regressions: list[Regression]) -> SplineFit:
     """The fit with each regression as a column of the term at `place`."""
     parts = [
         each.part() for each in regressions if np.ptp(each.expected) > 1e-6 and not each.determined

@@ -7,9 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from semifit.arrays import Floats, Ints, row_blocks
+from semifit.arrays import Floats, row_blocks
+from semifit.classes.fit import Fit
 from semifit.classes.splines.space import Space
 from semifit.errors import warn
+from semifit.formula.frame import ModelFrame
+from semifit.losses import Objective
+from semifit.solvers.design import Design
 from semifit.solvers.quadratic import Solution
 from semifit.summary import listed
 
@@ -17,17 +21,28 @@ _LEAST_BLOCK = 16_384
 
 
 @dataclass(frozen=True, eq=False)
-class Projection:
-    """The projection of a target onto a class. No link or offset is applied."""
+class SplineFit(Fit):
+    """`reported` has figures that another library computed itself, such as its "edf"."""
 
     space: Space = field(repr=False)
     solution: Solution = field(repr=False)
-    rows: Ints = field(repr=False)
+    reported: dict[str, float] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def whole(cls, space: Space, solution: Solution, objective: Objective) -> SplineFit:
+        return cls(objective, np.arange(space.frame.n), space, solution)
 
     @property
-    def nobs(self) -> int:
-        """The number of rows fitted."""
-        return len(self.rows)
+    def frame(self) -> ModelFrame:
+        return self.space.frame
+
+    @property
+    def design(self) -> Design:
+        return self.space.design.on(self.rows)
+
+    @property
+    def leverages(self) -> Floats:
+        return np.asarray(self.local.curvature * self.design.variances(self.solution.covariance))
 
     @property
     def edf(self) -> float:
@@ -39,13 +54,11 @@ class Projection:
         """The parametric terms' coefficients, under R's names. Aliased columns get NaN."""
         return self._by_name(self._parametric @ self.solution.coefficients)
 
-    @property
-    def fittedvalues(self) -> Floats:
-        """The values on the rows that were fitted, in their order."""
+    def _values(self) -> Floats:
         return (self.space.design.matrix @ self.solution.coefficients)[self.rows]
 
     def predict(self, newdata: Any) -> Floats:
-        """The values on a frame's rows, with NaN where a covariate is missing.
+        """The values on a frame's rows, with no link or offset. NaN marks a missing covariate.
 
         They are also NaN, with a warning, where the rows that were fitted do not determine them.
         """
@@ -78,10 +91,10 @@ class Projection:
 
     @property
     def _parametric(self) -> Floats:
-        return self.space.loadings(slice(len(self.space.frame.parametric.names)))
+        return self.space.loadings(slice(len(self.frame.parametric.names)))
 
     def _by_name(self, values: Floats) -> pd.Series:
-        names = self.space.frame.parametric.names
+        names = self.frame.parametric.names
         return pd.Series(
             np.where(np.isin(range(len(names)), self.space.kept), values, np.nan), names
         )

@@ -5,20 +5,20 @@ curve in the residuals, which the hunt finds, and a true model is rejected.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from semifit.arrays import Floats
+from semifit.classes.splines.fit import SplineFit
 from semifit.classes.splines.patterns import leaves_pattern
 from semifit.classes.splines.space import Space, build_space
 from semifit.classes.splines.terms import Term, build_term, build_terms, written_size
 from semifit.formula.frame import ModelFrame
 from semifit.formula.sizes import most_columns
 from semifit.formula.smooths import Margin, Smooth
-from semifit.losses.expansion import Expansion
-from semifit.solvers.irls import Loss, minimise
-from semifit.solvers.quadratic import Solution
+from semifit.losses import Objective
+from semifit.solvers.irls import minimise
 
 _LARGEST_K, _LARGEST_TENSOR = 400, 600
 # A basis this large that goes mostly unused shows that the pattern left is not a curve.
@@ -27,30 +27,6 @@ _ROWS_PER_KNOT = 4
 # The share of its columns that a curve may use before the basis counts as limiting it.
 _CROWDED = 0.7
 _TOLERANCE = 0.02
-
-
-@dataclass(frozen=True)
-class OpenFit:
-    """A fit over the grown class, with the loss expanded there."""
-
-    space: Space
-    solution: Solution
-    loss: Loss
-    local: Expansion
-
-    @classmethod
-    def at(cls, space: Space, solution: Solution, loss: Loss) -> OpenFit:
-        predictor = space.design.matrix @ solution.coefficients + loss.offset
-        return cls(space, solution, loss, loss.at(predictor))
-
-    @property
-    def noise(self) -> float:
-        """The typical standard deviation of a working residual."""
-        return float(np.sqrt(self.local.pearson / self.local.curvature.sum()))
-
-    def varies(self, predictor: Floats) -> bool:
-        """Whether values on the link scale differ by more than rounding."""
-        return bool(predictor.std() > 1e-6 * self.noise + 1e-13 * np.abs(predictor).max())
 
 
 def starting_space(frame: ModelFrame) -> Space:
@@ -81,19 +57,22 @@ def _opened(smooth: Smooth) -> Smooth:
 
 
 def refit(
-    space: Space, loss: Loss, log_smoothing: Floats | None = None, predictor: Floats | None = None
-) -> OpenFit:
+    space: Space,
+    objective: Objective,
+    log_smoothing: Floats | None = None,
+    predictor: Floats | None = None,
+) -> SplineFit:
     """Fit with the bases as they are, from any starting values."""
-    solution = minimise(space.design, loss, _TOLERANCE, log_smoothing, predictor)
-    return OpenFit.at(space, solution, loss)
+    solution = minimise(space.design, objective, _TOLERANCE, log_smoothing, predictor)
+    return SplineFit.whole(space, solution, objective)
 
 
-def fit_and_grow(space: Space, loss: Loss, start: OpenFit | None = None) -> OpenFit:
+def fit_and_grow(space: Space, objective: Objective, start: SplineFit | None = None) -> SplineFit:
     """Fit, enlarge each basis that limits its curve, and repeat. Outgrown spaces are released."""
     log_smoothing = start.solution.log_smoothing if start else None
     predictor = start.local.predictor if start else None
     while True:
-        fit = refit(space, loss, log_smoothing, predictor)
+        fit = refit(space, objective, log_smoothing, predictor)
         if not space.design.n_smoothing:
             return fit
         room, terms, starts = _room(fit), list(space.terms), []
@@ -114,7 +93,7 @@ def fit_and_grow(space: Space, loss: Loss, start: OpenFit | None = None) -> Open
         log_smoothing, predictor = np.concatenate(starts), fit.local.predictor
 
 
-def _room(fit: OpenFit) -> float:
+def _room(fit: SplineFit) -> float:
     """How many columns may be added. Repeated rows count once, so they are not interpolated."""
     space = fit.space
     distinct = len(np.unique(fit.local.residual.astype(np.float32)))
@@ -122,7 +101,7 @@ def _room(fit: OpenFit) -> float:
     return min(float(spare), 0.6 * distinct - float(fit.solution.edf.sum()))
 
 
-def _next_sizes(term: Term, fit: OpenFit, room: float) -> tuple[int, ...]:
+def _next_sizes(term: Term, fit: SplineFit, room: float) -> tuple[int, ...]:
     """A lone margin doubles. Those of a tensor product grow by half."""
     sizes, tensor = list(term.sizes), len(term.sizes) > 1
     rows = np.count_nonzero(term.by, axis=0).max()
@@ -137,7 +116,7 @@ def _next_sizes(term: Term, fit: OpenFit, room: float) -> tuple[int, ...]:
     return tuple(sizes)
 
 
-def _limits_fit(term: Term, margin: int, fit: OpenFit) -> bool:
+def _limits_fit(term: Term, margin: int, fit: SplineFit) -> bool:
     """Whether a curve uses most of a margin's columns, or leaves a pattern that they cannot see."""
     basis, space = term.basis, fit.space
     edf = fit.solution.edf[space.design.n_free :]
@@ -157,6 +136,6 @@ def _limits_fit(term: Term, margin: int, fit: OpenFit) -> bool:
     views = [(others[:, :0], used)] * (term.smooth.function != "ti" or not others.size)
     views += [(others, np.sum(own, axis=1))] * bool(others.size)
     return any(
-        leaves_pattern(fit.local, spare, x, k, across, term.by, spent, space.frame.groups)
+        leaves_pattern(fit.local, spare, x, k, across, term.by, spent, space.frame.dependence)
         for across, spent in views
     )

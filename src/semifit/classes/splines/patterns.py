@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from semifit.arrays import Floats, Ints
+from semifit.dependence import Dependence
 from semifit.losses.expansion import Expansion
 
 # Residuals are searched in these numbers of bins for each knot.
@@ -19,7 +20,7 @@ def leaves_pattern(
     others: Floats,
     multipliers: Floats,
     used: Floats,
-    groups: Ints | None,
+    dependence: Dependence,
 ) -> bool:
     """Whether residuals vary with `x` on a scale finer than `k` knots, in coarse cells of `others`.
 
@@ -34,7 +35,7 @@ def leaves_pattern(
     binnings = [finest // (_RESOLUTIONS[-1] // r) * (cells.max() + 1) + cells for r in _RESOLUTIONS]
     for by, spent in zip(multipliers.T, used, strict=True):
         *scales, (total, count) = (
-            _binned(by * local.score, by**2 * variance, bins, groups) for bins in binnings
+            _binned(by * local.score, by**2 * variance, bins, dependence) for bins in binnings
         )
         # An excess that is the same at the finest scale, as from repeated rows, is not a curve.
         finer = count - scales[-1][1]
@@ -50,14 +51,11 @@ def _bins(x: Floats, count: int) -> Ints:
     return np.asarray(position * count // (position.max() + 1))
 
 
-def _binned(score: Floats, variance: Floats, bins: Ints, groups: Ints | None) -> tuple[float, int]:
+def _binned(
+    score: Floats, variance: Floats, bins: Ints, dependence: Dependence
+) -> tuple[float, int]:
     """A chi-squared statistic for the score having mean zero in every bin, and the bins' number."""
-    if groups is None:
-        observed = np.bincount(bins, score**2)
-    else:
-        size = groups.max() + 1
-        cells, cell = np.unique(bins * size + groups, return_inverse=True)
-        observed = np.bincount(cells // size, np.bincount(cell, score) ** 2)
+    observed = dependence.variance_by_bin(score, bins)
     # The model's variance guards bins with no events, and the observed one bins with outliers.
     spread = np.maximum(np.bincount(bins, variance), observed)
     filled = spread > 0

@@ -62,20 +62,16 @@ class Space:
         """Free the design, which takes most of a test's memory. It is made again if wanted."""
         vars(self).pop("design", None)
 
-    def matrix(self, evaluator: Evaluator) -> Floats:
-        """The design's columns on new rows."""
-        return self.on(evaluator)[0]
-
     def on(self, evaluator: Evaluator) -> tuple[Floats, Bools]:
-        """Those columns, and for each row the `aliased` ones that leave its value undetermined."""
+        """The design on new rows, and for each the `aliased` columns that leave it undetermined."""
         values = ((term, *term.smooth.values(evaluator)) for term in self.terms)
-        pieces = ((term, slice(None), term.at(x), by) for term, x, by in values)
-        matrix = self._named(evaluator, pieces)
+        blocks = ((term, slice(None), term.at(x), by) for term, x, by in values)
+        matrix = self._named(evaluator, blocks)
         broken = self.aliasing.broken(matrix)
         return self._turned(matrix), broken
 
-    def _named(self, evaluator: Evaluator, pieces: Pieces) -> Floats:
-        return _laid_out(self.frame.parametric, evaluator, pieces, self.curves, len(self.names))
+    def _named(self, evaluator: Evaluator, blocks: Pieces) -> Floats:
+        return _laid_out(self.frame.parametric, evaluator, blocks, self.curves, len(self.names))
 
     def _turned(self, matrix: Floats) -> Floats:
         return _rotated(matrix, len(self.names), self.kept, self.rotation)
@@ -116,8 +112,8 @@ def build_space(frame: ModelFrame, terms: Sequence[Term], rows: Ints | None = No
         head_start[curve.smoothing] = 2 * (
             smooth.function == "s" and smooth.margins[0].basis == "tp"
         )
-    pieces = _on_training_rows(terms)
-    matrix = _laid_out(frame.parametric, frame.evaluator, pieces, curves, len(names))
+    blocks = _on_training_rows(terms)
+    matrix = _laid_out(frame.parametric, frame.evaluator, blocks, curves, len(names))
     fitted = matrix[slice(None) if rows is None else rows, : len(names)]
     kept, rotation = orthonormalise(fitted)
     layout = (tuple(terms), tuple(curves), tuple(names), kept, rotation)
@@ -145,14 +141,14 @@ def _on_training_rows(terms: Sequence[Term]) -> Pieces:
 def _laid_out(
     parametric: Parametric,
     evaluator: Evaluator,
-    pieces: Pieces,
+    blocks: Pieces,
     curves: Sequence[Curve],
     named: int,
 ) -> Floats:
     """The named columns and then the penalised ones."""
     width = named + (curves[-1].penalised.stop if curves else 0)
     matrix = parametric.matrix(evaluator, spare=width - len(parametric.names))
-    for term, rows, columns, by in pieces:
+    for term, rows, columns, by in blocks:
         free, first, rest = term.basis.n_free, matrix[rows, :named], matrix[rows, named:]
         for curve in (curve for curve in curves if curve.term is term):
             multiplier = by[:, [curve.level]] / term.units[curve.level] if term.smooth.by else 1.0

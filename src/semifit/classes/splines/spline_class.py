@@ -1,74 +1,69 @@
-"""The function class of a formula with parametric terms, smooths and `ml()` terms."""
+"""The function class of a formula with parametric terms and smooths."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from semifit.arrays import Floats, Ints
-from semifit.classes.engines.native import Engine, Native
-from semifit.classes.gam.borrowed import with_errors
-from semifit.classes.gam.fit import GamFit
-from semifit.classes.gam.sandwich import RobustFit, induced_sandwich, sandwich
+from semifit.arrays import Floats, Ints, number_rows
+from semifit.classes.blocks import Block
+from semifit.classes.compiled import CompiledClass
+from semifit.classes.engines import Native
+from semifit.classes.gam.fit import ConvexFit, GamFit
+from semifit.classes.gam.sandwich import borrowed_sandwich, induced_sandwich
 from semifit.classes.gam.separation import checked_for_separation
-from semifit.classes.learned.learning import learn
-from semifit.classes.learned.nuisance import with_debiased_coefficients
+from semifit.classes.null import Addition
 from semifit.classes.splines.convex import fit_convex
-from semifit.classes.splines.fit import Projection
-from semifit.classes.splines.growth import OpenFit, refit
+from semifit.classes.splines.covered import covered_sets, spans
+from semifit.classes.splines.fit import SplineFit
+from semifit.classes.splines.growth import fit_and_grow, refit, starting_space
+from semifit.classes.splines.nesting import Container
+from semifit.classes.splines.null import SplineNull
 from semifit.classes.splines.space import Space, build_space
 from semifit.classes.splines.terms import Term, build_terms, written_size
+from semifit.classes.splines.words import describe
 from semifit.errors import DataError, SemifitError, counted
 from semifit.formula.covariates import hunted_covariates
 from semifit.formula.frame import ModelFrame
 from semifit.formula.table import Table
 from semifit.formula.values import as_numbers
-from semifit.losses.convex import Convex
-from semifit.losses.family import Family
-from semifit.solvers.irls import Loss
+from semifit.learners.covariates import Covariates
+from semifit.losses import LEAST_SQUARES, Convex, Family, Objective
+from semifit.solvers.laplace import fit_family
 from semifit.threads import one_blas_thread
 
 _METHODS = {"REML": "REML", "GCV": "GCV", "GCV.Cp": "GCV"}
 
 
-@dataclass(frozen=True, eq=False)
-class SplineClass:
+class SplineClass(CompiledClass):
     """Made by `function_class`. Levels, knots and transforms are fixed on all its rows."""
 
-    frame: ModelFrame
-    engine: Engine
+    batched = True
+
+    @classmethod
+    def accepts(cls, frame: ModelFrame, model: Any) -> bool:
+        return True
 
     def __post_init__(self) -> None:
-        source = self.frame.source
-        if source.learner is not None and not self.frame.learned:
-            raise SemifitError("`learner` is for `ml()` terms, and the formula has none.")
-        if not isinstance(self.engine, Native) and (self.frame.learned or self._convex):
-            what = "`ml()` terms" if self.frame.learned else f"the family {source.family}"
+        super().__post_init__()
+        loss, learned = self.frame.source.family, self.frame.learned
+        if not isinstance(self.engine, Native) and (learned or isinstance(loss, Convex)):
+            what = "`ml()` terms" if learned else f"the family {loss}"
             raise SemifitError(f"Only the native engine can fit {what}.")
-
-    @property
-    def _convex(self) -> bool:
-        return isinstance(self.frame.source.family, Convex)
-
-    def __repr__(self) -> str:
-        return f"SplineClass({self.frame.title!r}, {self.frame.source.family}, nobs={self.nobs})"
-
-    @property
-    def nobs(self) -> int:
-        """The number of rows in use: those that are complete and have a weight above 0."""
-        return self.frame.n
 
     @cached_property
     def space(self) -> Space:
+        if self.open:
+            return starting_space(self.frame)
         smooths = self.frame.smooths
         sizes = [[written_size(margin, each) for margin in each.margins] for each in smooths]
         return build_space(self.frame, build_terms(self.frame, smooths, sizes))
 
     def project(
         self, target: ArrayLike, weights: ArrayLike | None = None, rows: ArrayLike | None = None
-    ) -> Projection:
+    ) -> SplineFit:
         """Minimise sum w (target - f)^2 over the class, with smoothness chosen by REML.
 
         Parameters
@@ -88,67 +83,131 @@ class SplineClass:
         )
         if w.min() < 0 or w.max() == 0:
             raise DataError("`weights` must be 0 or more, and not all 0.")
-        loss = Loss(Family("gaussian", "identity"), z, w, np.zeros(len(z)), scale=None)
+        objective = Objective.plain(LEAST_SQUARES, z, w)
         with one_blas_thread():
-            terms = self.space.terms
-            if self.frame.learned:
-                terms = learn(self.space, loss.on_all_rows(chosen, self.nobs)).space.terms
-            estimate = self.engine.fit(self._space_on(terms, chosen[w > 0]), loss, chosen, "REML")
-        return Projection(estimate.space, estimate.solution, chosen)
+            space = self._space_on(self._terms_for(objective, chosen), chosen[w > 0])
+            return self.engine.fit(space, objective, chosen, "REML")
 
     def fit(self, rows: ArrayLike | None = None, method: str = "REML") -> GamFit:
         """Minimise the family's loss over the class, on all rows in use or on `rows`.
 
         `method` chooses the smoothness: "REML" or "GCV.Cp".
         """
-        chosen, frame, family = self._rows(rows), self.frame, self.frame.source.family
+        chosen, source = self._rows(rows), self.frame.source
+        loss, objective = source.family, self._objective(chosen)
         if not isinstance(method, str) or method not in _METHODS:
             raise SemifitError(f'The method {method!r} is not supported. Use "REML" or "GCV.Cp".')
-        if (self._convex or family.estimated) and method != "REML":
-            why = " to estimate its shape" if family.estimated else ""
-            raise SemifitError(f'The family ({family}) needs `method="REML"`{why}.')
-        y, weights, offset = (v[chosen] for v in (frame.response.y, frame.weights, frame.offset))
-        loss = Loss(family, y, weights, offset, 1.0 if family.known_scale else None)
+        if (isinstance(loss, Convex) or objective.family.estimated) and method != "REML":
+            why = " to estimate its shape" * objective.family.estimated
+            raise SemifitError(f'The family ({loss}) needs `method="REML"`{why}.')
         with one_blas_thread():
-            fit = (
-                self._fit_convex(loss, chosen)
-                if self._convex
-                else self._fit(loss, chosen, _METHODS[method])
-            )
-        fit = checked_for_separation(fit) if family.binary(y) else fit
-        errors = frame.source.origin and frame.source.origin.errors
-        return with_errors(fit, errors) if errors else fit
+            if isinstance(loss, Convex):
+                return self._fit_convex(loss, objective, chosen)
+            fit = self._fit(objective, chosen, _METHODS[method])
+        fit = checked_for_separation(fit) if loss.binary(objective.y) else fit
+        errors = source.origin and source.origin.errors
+        return replace(fit, sandwich=borrowed_sandwich(fit, errors, fit.scale)) if errors else fit
 
-    def _fit(self, loss: Loss, rows: Ints, method: str) -> GamFit:
-        terms = self.space.terms
-        if self.frame.learned:
-            learned = learn(self.space, loss.on_all_rows(rows, self.nobs))
-            learned, undetermined = with_debiased_coefficients(learned)
-            terms = learned.space.terms
-        found = self.engine.fit(self._space_on(terms, rows), loss, rows, method)
-        loss = replace(loss, family=found.family)
-        fields = (found.space, found.solution, rows, loss, method, self.engine, found.reported)
-        if not self.frame.learned:
-            return GamFit(*fields)
-        design = found.space.design.on(rows)
-        local = loss.at(design.matrix @ found.solution.coefficients + loss.offset)
-        return RobustFit(*fields, sandwich(design, found.solution, local), undetermined)
+    def minimise(self, objective: Objective, start: SplineFit | None = None) -> SplineFit:
+        """The bases of an open class grow until they no longer limit the fit."""
+        if start is None:
+            return self._first_fit(self.space, objective)
+        return fit_and_grow(start.space, objective, start)
 
-    def _fit_convex(self, loss: Loss, rows: Ints) -> GamFit:
-        space, whole = self._space_on(self.space.terms, rows), loss.on_all_rows(rows, self.nobs)
+    @property
+    def flexible(self) -> bool:
+        return bool(self.frame.smooths)
+
+    @property
+    def n_free(self) -> int:
+        return self.space.design.n_free
+
+    @cached_property
+    def covered(self) -> frozenset[frozenset[int]]:
+        return covered_sets(self.space)
+
+    def holds_everything(self, seen: Covariates) -> bool:
+        if super().holds_everything(seen):
+            return True
+        return spans(self.space.design.matrix, number_rows(seen.columns, self.nobs))
+
+    @property
+    def blocks(self) -> list[Block]:
+        return self._container.blocks
+
+    def holds(self, block: Block, home: ModelFrame) -> bool:
+        return self._container.holds(block, home)
+
+    def fit_null(
+        self, seen: Covariates, addition: Addition, treatment: Floats | None
+    ) -> SplineNull:
+        """Another engine fits the same loss, with its own bases of the sizes that were reached."""
+        loss = self.frame.source.family
+        if isinstance(loss, Convex):
+            fit = self._convex_null(loss, seen)
+            return SplineNull(fit, describe(fit.space, loss))
+        fit = self._efficient_fit(seen)
+        description = describe(fit.space, fit.family)
+        if not isinstance(self.engine, Native):
+            fit = self.engine.fit(fit.space, fit.objective, fit.rows, "REML")
+        return SplineNull(fit, description)
+
+    def _convex_null(self, loss: Convex, seen: Covariates) -> SplineFit:
+        frame, squares = self.frame, self._objective(np.arange(self.nobs))
+        # Least squares sees an exact fit, which the spreading of ties would hide.
+        self._checked(refit(self.space, squares))
+        y = loss.tested_response(squares.y, frame.response.name, frame.seed)
+        objective = replace(squares, y=y, dependence=frame.dependence)
+        fit = self._checked(
+            fit_convex(self.space, loss, objective, seen.ranks, self._first_fit, grow=True)
+        )
+        width = len(fit.solution.coefficients)
+        loss.check_null(squares.y, y, fit.local.predictor, frame.response.name, width)
+        return fit
+
+    @cached_property
+    def _container(self) -> Container:
+        return Container(self.space)
+
+    def _with_shape(self, objective: Objective) -> Family:
+        return fit_family(self.space.design, objective, "REML")[1]
+
+    def _first_fit(self, space: Space, objective: Objective) -> SplineFit:
+        return (fit_and_grow if self.open else refit)(space, objective)
+
+    def _terms_for(self, objective: Objective, rows: Ints) -> tuple[Term, ...]:
+        return self.space.terms
+
+    def _debiased(self, space: Space, objective: Objective) -> tuple[SplineFit, frozenset[str]]:
+        """A first fit for inference, and the columns whose coefficients mean nothing."""
+        return refit(space, objective), frozenset()
+
+    def _fit(self, objective: Objective, rows: Ints, method: str) -> GamFit:
+        fit = self.engine.fit(self._space_on(self.space.terms, rows), objective, rows, method)
+        return GamFit.of(fit, method, self.engine)
+
+    def _fit_convex(self, loss: Convex, objective: Objective, rows: Ints) -> GamFit:
+        space, whole = (
+            self._space_on(self.space.terms, rows),
+            objective.on_all_rows(rows, self.nobs),
+        )
         undetermined: frozenset[str] = frozenset()
 
-        def first(space: Space, working: Loss) -> OpenFit:
+        def first(space: Space, working: Objective) -> SplineFit:
             nonlocal undetermined
-            if not self.frame.learned:
-                return refit(space, working)
-            fit, undetermined = with_debiased_coefficients(learn(space, working))
+            fit, undetermined = self._debiased(space, working)
             return fit
 
-        fit = fit_convex(space, whole, hunted_covariates(self.frame), first, grow=False)
-        covariance = induced_sandwich(fit.space.design, fit.solution, fit.local, whole)
-        return RobustFit(
-            fit.space, fit.solution, rows, loss, "REML", self.engine, {}, covariance, undetermined
+        fit = fit_convex(space, loss, whole, hunted_covariates(self.frame).ranks, first, grow=False)
+        sandwich = induced_sandwich(fit, loss, whole)._replace(undetermined=undetermined)
+        return ConvexFit(
+            objective,
+            rows,
+            fit.space,
+            fit.solution,
+            engine=self.engine,
+            sandwich=sandwich,
+            loss=loss,
         )
 
     def _space_on(self, terms: tuple[Term, ...], rows: Ints) -> Space:
@@ -156,17 +215,6 @@ class SplineClass:
         if whole and terms is self.space.terms:
             return self.space
         return build_space(self.frame, terms, rows)
-
-    def _rows(self, rows: Any) -> Ints:
-        try:
-            chosen: Ints = np.arange(self.nobs)[slice(None) if rows is None else np.asarray(rows)]
-        except IndexError, ValueError:
-            chosen = np.empty(0, np.intp)
-        if chosen.ndim != 1 or not len(chosen):
-            raise DataError(
-                f"`rows` must pick some of the {self.nobs:,} rows in use, by position or by a mask."
-            )
-        return chosen
 
     def _aligned(self, given: Any, name: str, rows: Ints) -> Floats:
         table = self.frame.source.table

@@ -145,8 +145,8 @@ def build_term(frame: ModelFrame, smooth: Smooth, sizes: Sequence[int]) -> Term:
     try:
         marginals = [_marginal(*each) for each in zip(margins, parts, sizes, strict=True)]
         if smooth.function != "s":
-            pieces = zip(marginals, margins, parts, strict=True)
-            marginals = [_tensor_factor(*each, smooth.function == "ti") for each in pieces]
+            blocks = zip(marginals, margins, parts, strict=True)
+            marginals = [_tensor_factor(*each, smooth.function == "ti") for each in blocks]
     except SemifitError:
         raise
     except ValueError as error:

@@ -10,7 +10,6 @@ from semifit.classes.splines.space import Space
 from semifit.classes.splines.terms import Term
 from semifit.formula.frame import by_appearance
 from semifit.formula.smooths import Variable
-from semifit.learners.covariates import Covariates
 from semifit.streams import FIXED, stream
 
 
@@ -18,13 +17,13 @@ def covered_sets(space: Space) -> frozenset[frozenset[int]]:
     """By position among the covariates: x for `s(x)`, and (x, g) for `g + s(x, by=g)`."""
     frame = space.frame
     position = {name: i for i, name in enumerate(frame.covariates)}
-    free = space.design.matrix[:, : space.design.n_free]
+    free = space.design.unpenalised.matrix
     open_terms: dict[frozenset[str], list[Term]] = {}
     for term in sorted(space.terms, key=lambda term: term.x.shape[1]):
         names = _open_variables(term, space)
         if names and names <= position.keys() and _has_margins(term, names, open_terms):
             open_terms.setdefault(names, []).append(term)
-    covered = {owners for owners, _ in learned_sets(space)}
+    covered = {variables for variables, _ in learned_sets(space)}
     for names, terms in open_terms.items():
         multipliers = np.hstack([term.by for term in terms])
         by_names = [frozenset(t.smooth.by.node.names() if t.smooth.by else ()) for t in terms]
@@ -51,16 +50,6 @@ def learned_sets(space: Space) -> list[tuple[frozenset[int], Term]]:
                 names.add(_whole_variable(Variable(by.node), term.by[:, 0], space))
             sets.append((frozenset(position[name] for name in names if name in position), term))
     return sets
-
-
-def holds_everything(
-    space: Space, covariates: Covariates, covered: frozenset[frozenset[int]]
-) -> bool:
-    """Whether no function of the covariates lies outside the class."""
-    varying = covariates.owners
-    if not varying or any(varying <= group for group in covered):
-        return True
-    return spans(space.design.matrix, number_rows(covariates.columns, space.frame.n))
 
 
 def _open_variables(term: Term, space: Space) -> frozenset[str]:

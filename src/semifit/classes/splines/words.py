@@ -1,52 +1,16 @@
-"""What was tested, on which rows, in words."""
+"""A spline class as a hypothesis, in words."""
 
-from dataclasses import dataclass
-
-from semifit.classes.learned.learning import learner_name
-from semifit.classes.splines.growth import OpenFit
+from semifit.classes.null import Description
+from semifit.classes.splines.space import Space
 from semifit.classes.splines.terms import Term
 from semifit.formula.columns import Coding
 from semifit.formula.frame import ModelFrame
-from semifit.losses.convex import Convex, Quantile
-from semifit.summary import listed
+from semifit.losses import Loss
+from semifit.summary import crossed, listed
 
 
-@dataclass(frozen=True)
-class Wording:
-    """How a test's summary speaks. `finding` says what a rejection means.
-
-    `formula` and `words`, if given, replace those of the null model.
-    """
-
-    title: str = "Debiased score test of goodness of fit"
-    subject: str = "model"
-    finding: str = "its residuals can be predicted from the covariates"
-    formula: str = ""
-    words: str = ""
-    alternative: str = ""
-
-
-@dataclass(frozen=True)
-class Hypothesis:
-    """`basis_sizes` gives the dimension that each margin of each smooth had in the test."""
-
-    formula: str
-    family: str
-    words: str
-    covariates: tuple[str, ...]
-    dates: frozenset[str]
-    basis_sizes: tuple[tuple[str, tuple[int, ...]], ...]
-    aliased: tuple[str, ...]
-    usage: str
-    n_downweighted: int
-    learner: str
-    hunter: str
-    wording: Wording
-
-
-def describe(fit: OpenFit, wording: Wording, hunter: str, n_downweighted: int) -> Hypothesis:
-    space, frame = fit.space, fit.space.frame
-    source = frame.source
+def describe(space: Space, loss: Loss) -> Description:
+    frame, source = space.frame, space.frame.source
     parts = [_parametric(term, source.origin is None) for term in frame.parametric.terms]
     parts += [_smooth(term, frame.terms.intercept) for term in space.terms]
     parts += [f"the known {node.text}" for node in frame.terms.offsets]
@@ -56,38 +20,20 @@ def describe(fit: OpenFit, wording: Wording, hunter: str, n_downweighted: int) -
         )
     given = list(dict.fromkeys([*frame.predictors, *frame.covariates]))
     total = f"the sum of {listed(parts)}" if len(parts) > 1 else listed(parts or ["zero"])
-    return Hypothesis(
-        formula=wording.formula or frame.title,
-        family=str(source.family if isinstance(source.family, Convex) else fit.loss.family),
-        words=wording.words or f"Given {listed(given)}, {subject(frame)} is {total}.",
-        covariates=frame.covariates,
-        dates=frame.dates,
-        basis_sizes=tuple(
-            (t.smooth.label, t.sizes)
-            for t in space.terms
-            if t.smooth.margins[0].basis not in ("re", "ml")
-        ),
+    splines = (term for term in space.terms if term.smooth.margins[0].basis not in ("re", "ml"))
+    return Description(
+        family=str(loss),
+        words=f"Given {listed(given)}, {frame.subject} is {total}.",
+        basis_sizes=tuple((term.smooth.label, term.sizes) for term in splines),
         aliased=tuple(name for name in space.aliased if "(unpenalised part" not in name),
-        hunter=hunter,
-        wording=wording,
-        usage=frame.usage,
-        n_downweighted=n_downweighted,
-        learner=learner_name(frame) if frame.learned else "",
+        learner=learner_name(frame),
     )
 
 
-def subject(frame: ModelFrame) -> str:
-    """What the model is a model of, such as "the log of the mean of y"."""
-    family, response = frame.source.family, frame.response
-    quantity = f"mean of {response.name}"
-    if family.name == "binomial":
-        event = f"that {response.name} is {response.event}" if response.event else None
-        quantity = f"probability {event or f'of success in {response.name}'}"
-    if isinstance(family, Quantile):
-        quantity = f"{family.shape:g} quantile of {response.name}"
-    elif isinstance(family, Convex):
-        quantity = f"prediction of {response.name} that minimises the {family}"
-    return family.functions.words.format(quantity)
+def learner_name(frame: ModelFrame) -> str:
+    learner = frame.source.learner
+    stacked = "" if learner is None else f", stacked with a cross-fitted {type(learner).__name__}"
+    return f"splines, Gaussian processes and jumps{stacked}" * frame.learned
 
 
 def _parametric(term: tuple[Coding, ...], written: bool) -> str:
@@ -127,7 +73,3 @@ def _smooth(term: Term, intercept: bool) -> str:
         return f"{curve} times {by.node.label}"
     omitted = "" if by.suffixes == by.levels else " but the first"
     return f"{curve} with mean zero for each level of {by.node.label}{omitted}"
-
-
-def crossed(sizes: tuple[int, ...]) -> str:
-    return "x".join(map(str, sizes))

@@ -10,6 +10,7 @@ from semifit.arrays import Floats, Ints
 from semifit.errors import SemifitError
 from semifit.formula.frame import ModelFrame, Source, model_frame
 from semifit.formula.values import Value
+from semifit.losses import Family
 from semifit.losses.expansion import Expansion
 from semifit.solvers.design import orthonormalise
 from semifit.streams import FIXED, stream
@@ -76,14 +77,16 @@ def _stationary(frame: ModelFrame, matrix: Floats, predictor: Floats) -> bool:
     A link that can reach the edge of the family's range may have its optimum there.
     """
     family = frame.source.family
-    positive = family.link == "log" and family.name != "binomial"
+    if not isinstance(family, Family):
+        return True
+    positive = family.link == "log" and not family.proportion
     if not (family.least_squares or family.functions.probability or positive):
         return True
     local = Expansion(family, frame.response.y, frame.weights, predictor)
     if frame.terms.intercept:
         matrix = np.hstack([matrix[:, :1], matrix[:, 1:] - matrix[:, 1:].mean(axis=0)])
     rounding = 1e-12 * local.curvature @ predictor**2
-    scale = max((local.pearson + rounding) / frame.n, 0.01 * family.known_scale)
+    scale = max((local.pearson + rounding) / frame.n, 0.01 * family.known_dispersion)
     variances = scale * np.einsum("i,ij,ij->j", local.curvature, matrix, matrix)
     return bool(np.all((local.score @ matrix) ** 2 <= variances))
 

@@ -7,18 +7,30 @@ from scipy.linalg import solve_triangular
 from scipy.optimize import nnls
 
 from semifit.arrays import Floats, Ints
+from semifit.losses import Objective
 
 _ROUNDS = 50
+# A fit on the boundary stays this far inside it, for the predictor's size.
+_MARGIN = 1e-10
 
 
 @dataclass(frozen=True)
-class Walls:
+class Bounds:
     """low <= Xb <= high, to within `slack`."""
 
     matrix: Floats
     low: Floats
     high: Floats
     slack: float
+
+    @classmethod
+    def of(cls, matrix: Floats, objective: Objective) -> Bounds | None:
+        """What keeps the mean in range where the loss itself does not."""
+        if not any(objective.family.boundaries):
+            return None
+        margin = _MARGIN * objective.family.room(objective.y)
+        low, high = objective.family.bounds(objective.y, margin)
+        return cls(matrix, low - objective.offset, high - objective.offset, margin / 2)
 
     def nearest(self, target: Floats, factor: Floats) -> tuple[Floats, Floats]:
         """The b inside that minimises |L'(b - target)|, and L^-1 x for the rows x that hold it.
@@ -39,9 +51,9 @@ class Walls:
             if len(new := np.setdiff1d(out, rows)):
                 b, rows = target, np.append(rows, new)
                 signs = np.append(signs, np.where(values[new] < self.low[new], 1, -1))
-            x, bounds = self.matrix[rows], np.where(signs > 0, self.low[rows], self.high[rows])
+            x, ends = self.matrix[rows], np.where(signs > 0, self.low[rows], self.high[rows])
             normals = solve_triangular(factor, x.T * signs, lower=True, check_finite=False)
-            shortest = _least_distance(normals, signs * (bounds - x @ b))
+            shortest = _least_distance(normals, signs * (ends - x @ b))
             if shortest is None:
                 break
             step, active = shortest
