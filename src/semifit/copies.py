@@ -42,7 +42,7 @@ def _beyond_chance(rows: Ints, cells: Ints, drawn: Sequence[Floats]) -> bool:
         return True
     # A cell with few values of its own may owe its counts to the design.
     varied = np.bincount(cells[first])[cells[first]] >= 2 * _CATEGORIES
-    if len(drawn) == 1 and _has_tooth(counts[varied]):
+    if len(drawn) == 1 and _not_poisson_mixture(counts[varied]):
         return True
     rng = stream(FIXED, "shuffle")
     # Sorting first makes the verdict the same in any order of the rows and columns.
@@ -56,7 +56,7 @@ def _beyond_chance(rows: Ints, cells: Ints, drawn: Sequence[Floats]) -> bool:
     return _rows_tie_alone(ranks, counts)
 
 
-def _has_tooth(counts: Ints) -> bool:
+def _not_poisson_mixture(counts: Ints) -> bool:
     """Whether too many rows occur k times, for how many occur k - 1 and k + 1 times.
 
     In a sample from any law those numbers f mix Poisson laws, so k f_k^2 <= (k + 1) f_k-1 f_k+1.

@@ -125,27 +125,27 @@ def outrigger(
     with one_blas_thread():
         first = Pilot.of(sample)
         correction, pilot = correct(sample, first, stream(seed, "score"))
-        if correction.removable is not None:
+        if correction.control is not None:
             fit = _tuned(given, pilot, correction)
             # The bandwidth and the share of the step that is taken depend on each other.
             for last in (not given.chosen, True):
                 tempered, reach = temper(correction, fit.windows, pilot.spread, reaches)
-                if last or np.all(tempered.removable == correction.removable):
+                if last or np.all(tempered.control == correction.control):
                     break
                 fit = _tuned(given, pilot, tempered)
             fit = replace(fit, correction=tempered, reach=reach)
             if fit.efficiency >= _least_efficiency(tempered):
                 return fit
-            account = "the errors' law changes with x too much for a score to gain"
-            correction = Correction(account, curves=correction.curves)
+            description = "the errors' law changes with x too much for a score to gain"
+            correction = Correction(description, curves=correction.curves)
         return _tuned(given, first, correction)
 
 
 def _least_efficiency(correction: Correction) -> float:
     """The estimate is less sure when the errors' law changes with x, as cuts are made to fit."""
-    if not correction.changing:
+    if not correction.heterogeneous:
         return 1.05
-    return max(1.2, 0.8 + 0.14 * len(correction.parts))
+    return max(1.2, 0.8 + 0.14 * len(correction.regions))
 
 
 def _tuned(fit: LocalFit, pilot: Pilot, correction: Correction | None) -> LocalFit:

@@ -11,8 +11,10 @@ from semifit.local.kernel import Windows, spaced
 _POINTS, _STEP = 100, 1.4
 
 
-def choose_bandwidth(windows: Windows, pilot: Floats, variance: Floats, scales: Floats) -> Floats:
-    """`variance` is each row's. Bandwidths move together in `scales`, then one at a time."""
+def choose_bandwidth(
+    windows: Windows, pilot: Floats, variance: Floats, deviations: Floats
+) -> Floats:
+    """`variance` is each row's. Bandwidths move together in `deviations`, then one at a time."""
     (n, d), x = windows.x.shape, windows.x
     rows = spaced(n, int(np.clip(n / 10, 3000, 20_000)))
     at = rows[spaced(len(rows), _POINTS * min(d, 2))]
@@ -21,15 +23,15 @@ def choose_bandwidth(windows: Windows, pilot: Floats, variance: Floats, scales: 
     span = np.ptp(x, axis=0)
 
     def risk(bandwidth: Floats) -> float:
-        smoothed, spread = replace(thinned, bandwidth=bandwidth).apply(x[at], curve, noise).T
-        errors = (smoothed + pilot.mean() - pilot[at]) ** 2 + spread
+        smoothed, variances = replace(thinned, bandwidth=bandwidth).apply(x[at], curve, noise).T
+        errors = (smoothed + pilot.mean() - pilot[at]) ** 2 + variances
         return float(np.average(errors, weights=windows.weights[at]))
 
     # The search starts where a window holds a handful of rows, and at least `degree` + 1 values.
-    distances = KDTree(x[rows] / scales).query(x[at] / scales, [min(6, len(rows))])[0]
+    distances = KDTree(x[rows] / deviations).query(x[at] / deviations, [min(6, len(rows))])[0]
     gaps = np.array([np.median(np.diff(np.unique(column))) for column in x.T])
     least = 0.55 * (windows.degree + 1) * gaps
-    trials, risks = [scales * np.median(distances)], []
+    trials, risks = [deviations * np.median(distances)], []
     while True:
         trials[-1] = np.maximum(trials[-1], least)
         risks.append(risk(trials[-1]))

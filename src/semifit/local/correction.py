@@ -1,4 +1,4 @@
-"""The part of each error that its distribution gives away, which the outrigger removes."""
+"""The control variate that the errors' score gives, which the outrigger subtracts."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ import numpy as np
 from semifit.arrays import Floats, Ints, number_rows
 from semifit.local.pilot import Pilot, noise_variance
 from semifit.local.sample import Sample
-from semifit.local.score import FOLDS, Score, regions
+from semifit.local.score import FOLDS, Score, partition
 from semifit.local.trend import trend
 from semifit.plots.contents import ScoreCurve
 from semifit.ties import spikes
@@ -16,34 +16,34 @@ _LEAST_ROWS = 50
 # Rounding is coarse when its step passes this share of the errors' median size.
 _COARSE = 0.4
 # Past this slope of u's mean in the log scale, an error in the scale biases the curve.
-_LOPSIDED = 0.15
+_MOST_SENSITIVITY = 0.15
 # No score is fitted when one row has this share of the squared residuals.
 _DOMINANT = 0.8
 
 
 @dataclass(frozen=True)
 class Correction:
-    """`removable` is u = e - psi(e) / E psi', with mean zero in each of the `parts`.
+    """`control` is the control variate u = e - psi(e) / E psi', centred in each of the `regions`.
 
     A shift of the errors e leaves the mean of u unchanged, so taking u from the response removes
-    noise and keeps the signal. `doubt` is the variance of the mean that u may still have,
-    and `drift` any clear trend in that mean. The errors' law may be `changing` with x.
-    If `removable` is None, the fit is least squares, and `account` says why.
+    noise and keeps the signal. `bias` is any clear trend in that mean, and `squared_bias` its
+    expected square. Errors are `heterogeneous` if their law changes with x.
+    If `control` is None, the fit is least squares, and `description` says why.
     """
 
-    account: str
-    removable: Floats | None = None
-    doubt: Floats | float = 0.0
+    description: str
+    control: Floats | None = None
+    squared_bias: Floats | float = 0.0
     curves: tuple[ScoreCurve, ...] = ()
-    parts: tuple[Ints, ...] = ()
-    drift: Floats | float = 0.0
-    changing: bool = False
+    regions: tuple[Ints, ...] = ()
+    bias: Floats | float = 0.0
+    heterogeneous: bool = False
 
     def variance(self, pilot: Pilot) -> Floats:
         """That of the noise which is left in each row. It has its own level in each region."""
-        left = pilot.residuals if self.removable is None else pilot.residuals - self.removable
+        left = pilot.residuals if self.control is None else pilot.residuals - self.control
         variance = noise_variance(left, pilot.spread)
-        for rows in self.parts:
+        for rows in self.regions:
             variance[rows] = noise_variance(left[rows], pilot.spread[rows])
         return variance
 
@@ -67,55 +67,55 @@ def correct(sample: Sample, pilot: Pilot, rng: np.random.Generator) -> tuple[Cor
     copies = number_rows([*sample.x.T, sample.y], n)
     folds = (rng.permutation(copies.max() + 1) % FOLDS)[copies]
     correction = _learn(sample, pilot, jitter, folds)
-    if correction.removable is None or sample.pilot is not None or np.any(correction.drift):
+    if correction.control is None or sample.pilot is not None or np.any(correction.bias):
         return correction, pilot
-    better = pilot.refitted(sample, correction.removable)
+    better = pilot.refitted(sample, correction.control)
     correction = _learn(sample, better, jitter, folds)
-    return correction, pilot if correction.removable is None else better
+    return correction, pilot if correction.control is None else better
 
 
 def _learn(sample: Sample, pilot: Pilot, jitter: Floats, folds: Ints) -> Correction:
-    n, unit = len(folds), np.sqrt(noise_variance(pilot.residuals, pilot.spread))
-    errors, weights = (pilot.residuals + jitter) / unit, sample.weights * unit
-    removable, doubt, curves = np.zeros(n), np.zeros(n), []
-    parts, lopsided = regions(sample.x, errors, folds), 0.0
-    for rows in parts:
+    n, sd = len(folds), np.sqrt(noise_variance(pilot.residuals, pilot.spread))
+    errors, weights = (pilot.residuals + jitter) / sd, sample.weights * sd
+    control, squared_bias, curves = np.zeros(n), np.zeros(n), []
+    regions, sensitivity = partition(sample.x, errors, folds), 0.0
+    for rows in regions:
         score = Score.fit(errors[rows], folds[rows])
         curves.append(ScoreCurve(score.grid, -score.values.mean(axis=0)))
         if score.clear:
-            wobble = np.sqrt(np.mean(pilot.variance[rows] / unit[rows] ** 2))
-            u, by_shift, by_scale = _removable(score, errors[rows], folds[rows], wobble)
-            removable[rows] = u - np.average(u, weights=weights[rows])
-            lopsided = max(lopsided, abs(by_scale))
+            pilot_se = np.sqrt(np.mean(pilot.variance[rows] / sd[rows] ** 2))
+            u, shift_variance, scale_slope = _control(score, errors[rows], folds[rows], pilot_se)
+            control[rows] = u - np.average(u, weights=weights[rows])
+            sensitivity = max(sensitivity, abs(scale_slope))
             # Each region has had its own mean taken off, where one for all rows would do.
-            doubt[rows] = (
-                u.var() * (1 / len(rows) - 1 / n) + by_scale**2 * pilot.spread_variance[rows]
+            squared_bias[rows] = (
+                u.var() * (1 / len(rows) - 1 / n) + scale_slope**2 * pilot.spread_variance[rows]
             )
-            doubt[rows] += by_shift * pilot.variance[rows] / (unit[rows] * wobble) ** 2
-    if not removable.any():
-        account = "no score did clearly better than the Gaussian on held-out rows"
-        return Correction(account, curves=tuple(curves))
-    drift = trend(sample.x, removable, np.ones(n))
-    kept = drift.credible(removable, np.ones(n))
+            squared_bias[rows] += shift_variance * pilot.variance[rows] / (sd[rows] * pilot_se) ** 2
+    if not control.any():
+        description = "no score did clearly better than the Gaussian on held-out rows"
+        return Correction(description, curves=tuple(curves))
+    bias = trend(sample.x, control, np.ones(n))
+    kept = bias.credible(control, np.ones(n))
     varies = bool(pilot.spread_variance.any())
-    shape = "one shape" if len(parts) == 1 else f"a shape for each of {len(parts)} regions"
+    shape = "one shape" if len(regions) == 1 else f"a shape for each of {len(regions)} regions"
     return Correction(
-        account=f"{shape} and {'a scale that varies' if varies else 'one scale'}",
-        removable=unit * removable,
-        doubt=unit**2 * doubt,
+        description=f"{shape} and {'a scale that varies' if varies else 'one scale'}",
+        control=sd * control,
+        squared_bias=sd**2 * squared_bias,
         curves=tuple(curves),
-        parts=tuple(parts),
-        drift=unit * drift.values * kept,
-        changing=len(parts) > 1 or kept > 0 or (varies and lopsided > _LOPSIDED),
+        regions=tuple(regions),
+        bias=sd * bias.values * kept,
+        heterogeneous=len(regions) > 1 or kept > 0 or (varies and sensitivity > _MOST_SENSITIVITY),
     )
 
 
-def _removable(
-    score: Score, errors: Floats, folds: Ints, wobble: float
+def _control(
+    score: Score, errors: Floats, folds: Ints, pilot_se: float
 ) -> tuple[Floats, float, float]:
     """u, scaled to remove the most variance, and how its mean answers errors in the pilot.
 
-    Those are the variance that shifts of size `wobble` give it, and its slope in the log scale.
+    Those are the variance that shifts of size `pilot_se` give it, and its slope in the log scale.
     """
     values, slopes = score(errors, folds)
     information = max(float(slopes.mean()), 1e-3)
@@ -123,10 +123,10 @@ def _removable(
     u -= u.mean()
     share = float(np.clip(errors @ u / (u @ u + 1e-300), 0, 1))
     some = slice(None, None, len(u) // 50_000 + 1)
-    shifts = wobble * np.array([-2.2, -0.9, -0.3, 0.3, 0.9, 2.2])
+    shifts = pilot_se * np.array([-2.2, -0.9, -0.3, 0.3, 0.9, 2.2])
     means = [np.mean(s - score(errors[some] + s, folds[some])[0] / information) for s in shifts]
-    by_scale = np.mean(errors * (1 - slopes / information))
-    return share * u, share**2 * float(np.var(means)), share * float(by_scale)
+    scale_slope = np.mean(errors * (1 - slopes / information))
+    return share * u, share**2 * float(np.var(means)), share * float(scale_slope)
 
 
 def _ties(y: Floats, size: float) -> tuple[float, str]:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # A correction of more than this many standard errors is not noise, and fades out.
-_TRUSTED = 3.2
+_LONGEST_STEP = 3.2
 # A point this share of the range beyond the data has no estimate, whatever the bandwidth.
 _BEYOND = 0.05
 
@@ -73,7 +73,7 @@ class LocalFit:
 
     @cached_property
     def efficiency(self) -> float:
-        if self._removable is None:
+        if self._control is None:
             return 1.0
         points = self.sample.x[spaced(self.nobs, 50)]
         plain, ours = (fit._variance(points)[0] for fit in (self._least_squares, self))
@@ -108,10 +108,10 @@ class LocalFit:
         )
         if correction is None:
             return Summary("Local polynomial regression", (model,))
-        errors = [("Score", f"Least squares was used: {correction.account}.")]
-        if self._removable is not None:
+        errors = [("Score", f"Least squares was used: {correction.description}.")]
+        if self._control is not None:
             errors = [
-                ("Score", f"estimated, with {correction.account}"),
+                ("Score", f"estimated, with {correction.description}"),
                 ("Reach", f"{self.reach:g} bandwidths"),
             ]
         gain = f"{self.efficiency:.2f} times that of least squares at this bandwidth, as estimated"
@@ -136,7 +136,7 @@ class LocalFit:
             offsets = np.delete((sample.x - middle) / self.windows.bandwidth, j, axis=1)
             near = np.flatnonzero(np.sum(offsets**2, axis=1) <= 1)
             near = near[spaced(len(near), 5000)] if len(near) else near
-            plain = self._least_squares._estimate(points) if self._removable is not None else None
+            plain = self._least_squares._estimate(points) if self._control is not None else None
             curve = (points[:, j], self._estimate(points), self._margin(points, alpha), plain)
             slices.append(Slice(node.label, sample.x[near, j], sample.y[near], *curve))
         scores = self.correction.curves if self.correction else ()
@@ -145,7 +145,7 @@ class LocalFit:
 
     @property
     def _method(self) -> str:
-        return "least squares" if self._removable is None else "outrigger"
+        return "least squares" if self._control is None else "outrigger"
 
     @property
     def _widths(self) -> str:
@@ -153,8 +153,8 @@ class LocalFit:
         return listed([f"{width:.4g} in {node.label}" for width, node in pairs])
 
     @property
-    def _removable(self) -> Floats | None:
-        return self.correction.removable if self.correction else None
+    def _control(self) -> Floats | None:
+        return self.correction.control if self.correction else None
 
     @property
     def _least_squares(self) -> LocalFit:
@@ -170,7 +170,7 @@ class LocalFit:
         """Each row's variance, half from a model and half from its own residual."""
         with one_blas_thread():
             pilot = self.known_pilot or Pilot.of(self.sample)
-        left = pilot.residuals if self._removable is None else pilot.residuals - self._removable
+        left = pilot.residuals if self._control is None else pilot.residuals - self._control
         return np.asarray(((self.correction or Correction("")).variance(pilot) + left**2) / 2)
 
     def _points(self, newdata: Any) -> Floats:
@@ -192,19 +192,21 @@ class LocalFit:
 
     def _estimate(self, points: Floats) -> Floats:
         """Least squares, less the window's fit of u, plus the outrigger's mean of u."""
-        y, u = self.sample.y, self._removable
+        y, u = self.sample.y, self._control
         if u is None:
             return np.asarray(y.mean() + self._apply(self.windows, points, [y - y.mean()], [])[0])
         plain, near, variance = self._apply(self.windows, points, [y - y.mean(), u], [u**2])
         step = near - self._apply(self._outrigger, points, [u], [])[0]
-        trust = np.minimum(_TRUSTED * np.sqrt(variance) / (np.abs(step) + 1e-100), 1) ** 4
-        return np.asarray(y.mean() + plain - trust * step)
+        damping = np.minimum(_LONGEST_STEP * np.sqrt(variance) / (np.abs(step) + 1e-100), 1) ** 4
+        return np.asarray(y.mean() + plain - damping * step)
 
     def _variance(self, points: Floats) -> tuple[Floats, Floats]:
         """That of the estimate, and the window's effective number of rows."""
-        u, ones = self._removable, np.ones(self.nobs)
-        doubt = ones * (self.correction.doubt if self.correction else 0)
-        extra, variance, squares = self._apply(self.windows, points, [doubt], [self._noise, ones])
+        u, ones = self._control, np.ones(self.nobs)
+        squared_bias = ones * (self.correction.squared_bias if self.correction else 0)
+        extra, variance, squares = self._apply(
+            self.windows, points, [squared_bias], [self._noise, ones]
+        )
         if u is not None:
             variance += np.maximum(extra, 0) + self._apply(self._outrigger, points, [], [u**2])[0]
         return variance, 1 / squares

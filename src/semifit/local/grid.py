@@ -16,7 +16,7 @@ from semifit.arrays import Floats, Ints, number_rows, row_blocks
 from semifit.compiled import compiled
 from semifit.local.exact import by_strip
 from semifit.local.polynomial import LocalDesign, monomials, profile, solve
-from semifit.local.stencils import reach, stencils
+from semifit.local.stencils import radius, stencils
 
 # Nodes to the bandwidth, by the number of covariates. The uniform kernel's step needs far more.
 _NODES, _NODES_IF_UNIFORM = {1: 128, 2: 14, 3: 9, 4: 5}, {1: 512, 2: 128}
@@ -73,7 +73,7 @@ def tiles(
 
 @dataclass(frozen=True)
 class Grid:
-    """Nodes `steps` bandwidths apart from `low`, under some points and the `rows` in their reach.
+    """Nodes `steps` bandwidths apart from `low`, under some points and their windows' `rows`.
 
     Along an axis that is `on_nodes`, as for whole numbers, the nodes are the values themselves.
     """
@@ -108,8 +108,8 @@ class Grid:
         return np.where(self.on_nodes, 1, 3)
 
     @property
-    def _reach(self) -> Ints:
-        return np.minimum(list(map(reach, self.steps, self.on_nodes, strict=True)), self.shape - 1)
+    def _radius(self) -> Ints:
+        return np.minimum(list(map(radius, self.steps, self.on_nodes, strict=True)), self.shape - 1)
 
     def _places(self, x: Floats) -> Floats:
         return np.ascontiguousarray((x - self.low) / (self.design.bandwidth * self.steps))
@@ -127,23 +127,23 @@ class Grid:
         """Roughly, the nanoseconds that `apply` takes."""
         fields = sum(_fields(self.design, n_linear, n_squared))
         each = 200 + fields * (10 + 0.5 * self._widths.prod())
-        convolving = 25 * (fields + 2) * np.prod(self.shape + self._reach, dtype=float)
+        convolving = 25 * (fields + 2) * np.prod(self.shape + self._radius, dtype=float)
         return float(2e6 + convolving + each * (len(self.rows) + len(self.points)))
 
     def apply(self, linear: Floats, squared: Floats) -> Floats:
         """As `Windows.apply`, for vectors on `rows`, with NaN where the grid cannot be trusted."""
         design, k = self.design, linear.shape[1]
         vectors = np.hstack([linear, squared])
-        tame = _clipped(vectors)
+        bounded = _winsorised(vectors)
         fields = _fields(design, k, squared.shape[1])
-        sums = self._spread(tame, k, sum(fields))
+        sums = self._spread(bounded, k, sum(fields))
         self._convolve(sums, fields)
         # What was clipped is added exactly, or it would leak into the windows beside it.
-        wild = np.flatnonzero((vectors != tame).any(axis=1))
-        x, excess = design.x[self.rows[wild]], (vectors - tame)[wild]
-        terms = self._powers(x, design.degree).T * design.weights[self.rows[wild]]
+        outliers = np.flatnonzero((vectors != bounded).any(axis=1))
+        x, excess = design.x[self.rows[outliers]], (vectors - bounded)[outliers]
+        terms = self._powers(x, design.degree).T * design.weights[self.rows[outliers]]
         products, result = _products(len(self.low), design.degree), []
-        for block in row_blocks(len(self.points), sum(fields) + len(wild)):
+        for block in row_blocks(len(self.points), sum(fields) + len(outliers)):
             points = self.points[block]
             gathered = np.zeros((len(points), sums.shape[1]))
             _transfer(self._places(points), self._widths, self.shape, gathered, sums, False)
@@ -176,13 +176,13 @@ class Grid:
 
     def _convolve(self, sums: Floats, fields: list[int]) -> None:
         """In place, with each field's stencil."""
-        sides = list(zip(self.shape, self._reach, strict=True))
+        sides = list(zip(self.shape, self._radius, strict=True))
         padded = [fft.next_fast_len(int(n + r), real=True) for n, r in sides]
         wanted = tuple(slice(r, r + n) for n, r in sides)
         columns = iter(sums.T)
         three = stencils(self.design.kernel, self.steps, self.on_nodes)
         for stencil, count in zip(three, fields, strict=True):
-            middle = zip(np.array(stencil.shape) // 2, self._reach, strict=True)
+            middle = zip(np.array(stencil.shape) // 2, self._radius, strict=True)
             gain = fft.rfftn(stencil[tuple(slice(c - r, c + r + 1) for c, r in middle)], padded)
             for _, column in zip(range(count), columns, strict=False):
                 spectrum = fft.rfftn(column.reshape(self.shape), padded) * gain
@@ -197,8 +197,8 @@ def _spacing(values: Floats, usual: float) -> tuple[float, bool]:
     return usual, False
 
 
-def _clipped(vectors: Floats) -> Floats:
-    """With each column's few wildest values drawn in."""
+def _winsorised(vectors: Floats) -> Floats:
+    """With each column's few largest values drawn in."""
     if len(vectors) <= _MOST_OUTLIERS:
         return vectors
     sizes = np.sort(np.abs(vectors), axis=0)

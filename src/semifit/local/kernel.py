@@ -71,9 +71,9 @@ class _Sums:
         some, k = known[spaced(len(known), _SAMPLED)], self.linear.shape[1]
         squared = np.c_[self.squared, np.ones(len(self.squared))]
         exact = self.strips.apply(grid.points[some], self.linear, squared)
-        scale = np.c_[exact[:, -1:] * self._noise(grid.rows), exact[:, k:-1] ** 2]
+        reference = np.c_[exact[:, -1:] * self._noise(grid.rows), exact[:, k:-1] ** 2]
         errors = (values[some] - exact[:, :-1]) ** 2
-        return bool(np.any(errors.sum(axis=0) > _MOST_ERROR**2 * scale.sum(axis=0)))
+        return bool(np.any(errors.sum(axis=0) > _MOST_ERROR**2 * reference.sum(axis=0)))
 
     def _noise(self, rows: Ints) -> Floats:
         """Each linear vector's variance, from the differences between nearest neighbours."""

@@ -19,7 +19,7 @@ KERNELS = {
 }
 # A term is left out where it would give the estimate more variance than this many times one row's.
 # The first limit is for windows with fewer than four rows for each term.
-_WILDEST_IF_SPARSE, _WILDEST = 2.0, 25.0
+_MOST_VARIANCE_IF_SPARSE, _MOST_VARIANCE = 2.0, 25.0
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,8 @@ def solve(gram: Floats, at: Floats, m: float, floor: float) -> Floats:
 
     `at` has the terms at the point. A pivot under `floor` is rounding error.
     """
-    q, typical, spent = len(gram), gram[0, 0] / m, 0.0
-    column, limit = np.zeros(q), _WILDEST_IF_SPARSE if m < 4 * q else _WILDEST
+    q, typical, variance = len(gram), gram[0, 0] / m, 0.0
+    column, limit = np.zeros(q), _MOST_VARIANCE_IF_SPARSE if m < 4 * q else _MOST_VARIANCE
     for a in range(q):
         pivot, value = gram[a, a], at[a]
         for b in range(a):
@@ -68,10 +68,10 @@ def solve(gram: Floats, at: Floats, m: float, floor: float) -> Floats:
             pivot -= gram[a, b] ** 2
             value -= gram[a, b] * column[b]
         real = pivot > max(1e-11 * gram[a, a], floor)
-        if real and (spent + value * value / pivot) * typical <= limit:
+        if real and (variance + value * value / pivot) * typical <= limit:
             gram[a, a] = np.sqrt(pivot)
             column[a] = value / gram[a, a]
-            spent += column[a] ** 2
+            variance += column[a] ** 2
         else:
             gram[a, a] = np.inf
     for a in range(q - 1, -1, -1):

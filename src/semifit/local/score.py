@@ -79,7 +79,7 @@ def _basis(errors: Floats) -> tuple[Floats, Floats, Floats]:
     return grid, spline(grid[:, None]), spline.penalty / spline.penalty[2]
 
 
-def regions(x: Floats, errors: Floats, folds: Ints) -> list[Ints]:
+def partition(x: Floats, errors: Floats, folds: Ints) -> list[Ints]:
     """The rows of each region in which the errors' law seems to be one."""
 
     def losses(rows: Ints) -> Floats:

@@ -16,7 +16,7 @@ _QUINTIC = BSpline.basis_element(np.arange(-3, 4), extrapolate=False)
 _QUADRATURE_POINTS = 2e6
 
 
-def reach(step: float, on_nodes: bool) -> int:
+def radius(step: float, on_nodes: bool) -> int:
     """The stencil's half-width in nodes, which are `step` bandwidths apart."""
     return int(1 / step + 1e-6) + 2 * (not on_nodes)
 
@@ -40,13 +40,13 @@ def stencils(
     fitted = plain
     for axis in np.flatnonzero(~np.array(on_nodes)):
         fitted = convolve1d(fitted, np.convolve(_QUADRATIC, _QUADRATIC), axis, mode="constant")
-    squares = [(side[0] * np.arange(-reach(*side), reach(*side) + 1)) ** 2 for side in sides]
+    squares = [(side[0] * np.arange(-radius(*side), radius(*side) + 1)) ** 2 for side in sides]
     return plain, squared, (fitted - profile(kernel, reduce(np.add.outer, squares))) ** 2
 
 
 def _projection(step: float, on_nodes: bool, d: int) -> tuple[Floats, Floats]:
     """Offsets along one axis, and the matrix from a function's values there to its stencil."""
-    nodes = np.arange(-reach(step, on_nodes), reach(step, on_nodes) + 1)
+    nodes = np.arange(-radius(step, on_nodes), radius(step, on_nodes) + 1)
     if on_nodes:
         return step * nodes, np.eye(len(nodes))
     half = round(1 / step)

@@ -14,7 +14,7 @@ from semifit.local.correction import Correction
 from semifit.local.kernel import Windows, spaced
 
 _POINTS = 150
-# An excess counts past this many standard errors. If the errors' law changes, one is added to it.
+# An excess counts past this many standard errors. If the errors' law changes, one is b2 to it.
 _CLEAR = 2.0
 
 
@@ -26,40 +26,40 @@ def temper(
     correction: Correction, windows: Windows, spread: Floats, reaches: Sequence[float]
 ) -> tuple[Correction, float]:
     """The reach that gains most, with the share of the correction to take there."""
-    assert correction.removable is not None
-    u, ones = correction.removable, np.ones(len(spread))
+    assert correction.control is not None
+    u, ones = correction.control, np.ones(len(spread))
     rows = spaced(len(u), _POINTS)
-    vectors = np.column_stack([u, correction.drift * ones]), np.column_stack([u**2, ones])
+    vectors = np.column_stack([u, correction.bias * ones]), np.column_stack([u**2, ones])
     near = windows.apply(windows.x[rows], *vectors)
     weights = spread[rows] ** -2.0 / len(rows)
     # About as many independent windows as the fit has degrees of freedom.
-    freedom = max(1.25 * len(u) * float(near[:, 3].mean()) - len(correction.parts), 1.0)
+    freedom = max(1.25 * len(u) * float(near[:, 3].mean()) - len(correction.regions), 1.0)
     absorbed = _absorbed(correction, windows, windows.x[rows])
     best = (-1.0, 0.0, 0.0, reaches[0])
     for reach in reaches:
         far = outrigger_of(windows, reach).apply(windows.x[rows], *vectors)
-        step, drift = (near - far)[:, :2].T
+        step, bias = (near - far)[:, :2].T
         noise = near[:, 2] - np.maximum(far[:, 2], absorbed)
         variance = max(float(weights @ noise), 1e-6 * float(weights @ near[:, 2]), 1e-300)
         excess = float(weights @ step**2) / variance - 1
-        if correction.changing:
+        if correction.heterogeneous:
             # A step can be small because its bias happened to cancel its noise.
             excess += (1 + excess) * np.sqrt(2 / freedom)
         elif excess < _CLEAR * np.sqrt(2 / freedom) + 2 / freedom:
             excess = 0.0
-        excess = max(excess, float(weights @ drift**2) / variance)
+        excess = max(excess, float(weights @ bias**2) / variance)
         best = max(best, (variance / (1 + excess), 1 / (1 + excess), excess * variance, reach))
         if not excess:
             break
-    _, share, bias, reach = best
-    doubt = share * (2 - share) * correction.doubt + share**2 * bias * spread**2
-    return replace(correction, removable=share * u, doubt=doubt), reach
+    _, share, b2, reach = best
+    squared_bias = share * (2 - share) * correction.squared_bias + share**2 * b2 * spread**2
+    return replace(correction, control=share * u, squared_bias=squared_bias), reach
 
 
 def _absorbed(correction: Correction, windows: Windows, points: Floats) -> Floats:
     """The variance that centring u in each region has already taken out of the step."""
-    assert correction.removable is not None
-    members = np.zeros((len(windows.x), len(correction.parts)))
-    for j, rows in enumerate(correction.parts):
-        members[rows, j] = correction.removable[rows].std() / np.sqrt(len(rows))
+    assert correction.control is not None
+    members = np.zeros((len(windows.x), len(correction.regions)))
+    for j, rows in enumerate(correction.regions):
+        members[rows, j] = correction.control[rows].std() / np.sqrt(len(rows))
     return np.asarray(np.sum(windows.apply(points, members, members[:, :0]) ** 2, axis=1))

@@ -44,8 +44,8 @@ class DipHunts:
     @classmethod
     def of(cls, x: Floats, averaged: bool = True) -> DipHunts:
         """The columns must be centred, and none constant."""
-        spreads = _spreads(x)
-        views = [x, x / spreads] if spreads.max() > _MIXED_UNITS * spreads.min() else [x]
+        sd = _standard_deviations(x)
+        views = [x, x / sd] if sd.max() > _MIXED_UNITS * sd.min() else [x]
         reduced = whole = tuple(InnerProducts.of(unit_scaled(view)) for view in views)
         # Among so many columns a subsample misses a direction that all the rows find. Its splits
         # then agree too little, and the reference is too narrow.
@@ -63,8 +63,8 @@ class DipHunts:
         for start in range(0, n_splits, block):
             first, second = two_halves(min(block, n_splits - start), n, rng)
             hunting, testing = np.vstack([first, second]), np.vstack([second, first])
-            weights, evidence = zip(*(hunt(view, hunting, rng) for view in views), strict=True)
-            chosen = np.argmax(evidence, axis=0), np.arange(len(hunting))
+            weights, dips = zip(*(hunt(view, hunting, rng) for view in views), strict=True)
+            chosen = np.argmax(dips, axis=0), np.arange(len(hunting))
             scores = np.array([view.project(w) for view, w in zip(views, weights, strict=True)])
             samples = sorted_part(scores[chosen], testing > 0)
             pvalues = dip.pvalues(dip.dips(samples), *dip.reference(samples, self.averaged))
@@ -79,12 +79,12 @@ class DipHunts:
         Hunts count by their evidence. A row is projected only by those that did not see it, since
         in many dimensions any rows can be made to look clustered.
         """
-        runs, spreads = list(self._run(np.arange(len(x)), n_splits, rng)), _spreads(x)
+        runs, sd = list(self._run(np.arange(len(x)), n_splits, rng)), _standard_deviations(x)
         view, weights, testing, pvalues = (
             np.concatenate([getattr(run, name) for run in runs]) for name in vars(runs[0])
         )
-        standard = x / spreads
-        loadings = weights @ standard * np.where(view[:, None], 1, (spreads / spreads.max()) ** 2)
+        standard = x / sd
+        loadings = weights @ standard * np.where(view[:, None], 1, (sd / sd.max()) ** 2)
         loadings /= np.linalg.norm(loadings, axis=1, keepdims=True) + 1e-300
         root = np.sqrt(0.01 - np.log(pvalues))
         shares = np.linalg.eigh(loadings @ loadings.T * np.outer(root, root))[1][:, -1] * root
@@ -94,11 +94,11 @@ class DipHunts:
         projection = (
             shares @ (testing * (loadings @ standard.T)) / np.where(seen_by > 0, seen_by, np.nan)
         )
-        direction = agreed / (spreads / spreads.min())
+        direction = agreed / (sd / sd.min())
         length = np.linalg.norm(direction) or 1
-        return direction / length, agreed, projection * spreads.min() / length
+        return direction / length, agreed, projection * sd.min() / length
 
 
-def _spreads(x: Floats) -> Floats:
+def _standard_deviations(x: Floats) -> Floats:
     largest = np.maximum(x.max(axis=0), -x.min(axis=0))
     return np.asarray(largest * (x / largest).std(axis=0))

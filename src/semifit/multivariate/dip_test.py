@@ -54,14 +54,14 @@ def dip_test(x: Any, *, rng: Any = None) -> DipResult:
     if constant_columns(values)[0]:
         raise DataError("`x` is constant, so there is nothing to test.")
     warn_of_copies(list(values.T), "Drop them.")
-    spread, (step,) = unround(values, stream(seed, "unrounding"))
-    sample = np.sort(spread.T - np.median(spread)) / np.ptp(spread)
+    smoothed, (step,) = unround(values, stream(seed, "unrounding"))
+    sample = np.sort(smoothed.T - np.median(smoothed)) / np.ptp(smoothed)
     observed, (scores, quantiles) = dip.dips(sample), dip.reference(sample)
     return DipResult(
         statistic=float(observed[0]),
         pvalue=float(dip.pvalues(observed, scores, quantiles)[0]),
         critical_value=float(np.interp(0.95, ndtr(scores), quantiles[0])),
-        values=frozen(spread),
+        values=frozen(smoothed),
         name=names[0] if isinstance(names[0], str) else "x",
         step=float(step),
         seed=seed,

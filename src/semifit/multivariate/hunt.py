@@ -25,20 +25,20 @@ def hunt(points: InnerProducts, members: Floats, rng: np.random.Generator) -> tu
     Rows far from the centre count less, so that outliers do not set the direction.
     """
     squares = points.squares
-    trust = members * np.minimum(1, np.median(squares) / (squares + 1e-30) + 1e-20)
-    trust /= trust.sum(axis=1, keepdims=True)
-    weights, scores = _components(points, trust, rng)
+    mass = members * np.minimum(1, np.median(squares) / (squares + 1e-30) + 1e-20)
+    mass /= mass.sum(axis=1, keepdims=True)
+    weights, scores = _components(points, mass, rng)
     count = len(scores)
     candidates = _CANDIDATES[~_CANDIDATES[:, count:].any(axis=1), :count]
     own = np.flatnonzero(members).reshape(len(members), -1)
     samples = np.sort(np.tensordot(candidates, scores.reshape(count, -1).take(own, axis=1), 1))
-    evidence = dips(samples.reshape(-1, own.shape[1])).reshape(len(candidates), -1)
-    evidence[1:] /= _MARGIN
-    chosen = evidence.argmax(axis=0)
-    found = _two_means(points, trust, scores[0])
+    dip = dips(samples.reshape(-1, own.shape[1])).reshape(len(candidates), -1)
+    dip[1:] /= _MARGIN
+    chosen = dip.argmax(axis=0)
+    found = _two_means(points, mass, scores[0])
     others = np.flatnonzero(chosen)
     found[others] = np.einsum("hc,chn->hn", candidates[chosen[others]], weights[:, others])
-    return found, evidence.max(axis=0)
+    return found, dip.max(axis=0)
 
 
 def sorted_part(scores: Floats, chosen: Bools) -> Floats:
@@ -46,32 +46,32 @@ def sorted_part(scores: Floats, chosen: Bools) -> Floats:
     return np.sort(scores.take(np.flatnonzero(chosen)).reshape(len(scores), -1))
 
 
-def _components(points: InnerProducts, trust: Floats, rng: np.random.Generator) -> Floats:
+def _components(points: InnerProducts, mass: Floats, rng: np.random.Generator) -> Floats:
     """Their weights and their scores, which have mean 0 and variance 1 within each hunt."""
     found: list[Floats] = []
     for iterations in _ITERATIONS[: points.matrix.shape[1]]:
-        pair = rng.random((2, *trust.shape), np.float32)
+        pair = rng.random((2, *mass.shape), np.float32)
         weights, scores = pair
         for step in range(iterations + 1):
             if step:
-                middle = points.project(scores * trust)
-                np.multiply(middle - _dot(middle, trust), trust, out=weights)
+                middle = points.project(scores * mass)
+                np.multiply(middle - _dot(middle, mass), mass, out=weights)
                 scores[:] = points.project(weights)
-            scores -= _dot(scores, trust)
+            scores -= _dot(scores, mass)
             # Only the last step's weights are kept.
             moved = pair if step == iterations else pair[1:]
             for earlier in found:
-                moved -= earlier[-len(moved) :] * _dot(scores * trust, earlier[1])
-            moved /= np.sqrt(_dot(scores * trust, scores)) + 1e-20
+                moved -= earlier[-len(moved) :] * _dot(scores * mass, earlier[1])
+            moved /= np.sqrt(_dot(scores * mass, scores)) + 1e-20
         found.append(pair)
     return np.stack(found, axis=1)
 
 
-def _two_means(points: InnerProducts, trust: Floats, scores: Floats) -> Floats:
+def _two_means(points: InnerProducts, mass: Floats, scores: Floats) -> Floats:
     """The weights of the difference between two centres, starting from the signs of `scores`."""
     for step in range(_TWO_MEANS_STEPS):
-        upper = trust * (scores > 0)
-        lower = trust - upper
+        upper = mass * (scores > 0)
+        lower = mass - upper
         upper /= upper.sum(axis=1, keepdims=True) + 1e-20
         lower /= lower.sum(axis=1, keepdims=True) + 1e-20
         if step < _TWO_MEANS_STEPS - 1:

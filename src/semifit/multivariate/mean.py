@@ -190,14 +190,14 @@ def _statistics(
     signed = hunting * signs[:, None, None]
     scores = points.project(signed.reshape(-1, n)).reshape(signed.shape)
     scores *= signs[:, None, None]
-    total, spread = _moments(np.multiply(scores, hunting[:, ::-1], out=signed), half)
+    total, squares = _moments(np.multiply(scores, hunting[:, ::-1], out=signed), half)
     # A half with hardly any spread, as when it lacks a rare event, borrows from the other half.
     # There each row is projected on the sum of the rest.
     scores -= points.squares
     scores *= hunting
-    spread = np.maximum(spread, _moments(scores, half)[1] / 2)
+    squares = np.maximum(squares, _moments(scores, half)[1] / 2)
     # Wallace's (1959) formula makes t normal.
-    ratio = total**2 / (half * spread + 1e-15 * total**2 + 1e-300)
+    ratio = total**2 / (half * squares + 1e-15 * total**2 + 1e-300)
     return np.asarray(np.sign(total) * np.sqrt((half - 1.5) * np.log1p(ratio)))
 
 
