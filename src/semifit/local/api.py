@@ -10,7 +10,7 @@ import pandas as pd
 
 from semifit.errors import SemifitError, nearest
 from semifit.local.bandwidth import choose_bandwidth
-from semifit.local.correction import Correction, correct
+from semifit.local.correction import NO_CORRECTION, Correction, correct
 from semifit.local.fit import LocalFit
 from semifit.local.kernel import Windows
 from semifit.local.pilot import Pilot
@@ -66,10 +66,9 @@ def local_polynomial(
     >>> curve.predict({"x": [0.5, 1.0]}).round(6).tolist()
     [0.25, 1.0]
     """
-    sample = Sample.read(model, data, weights)
-    fit = LocalFit(sample, _windows(sample, degree, bandwidth, kernel), bandwidth is None)
+    fit = _untuned(Sample.read(model, data, weights), degree, bandwidth, kernel)
     with one_blas_thread():
-        return _tuned(fit, Pilot.of(sample), None) if fit.chosen else fit
+        return _tuned(fit, Pilot.of(fit.sample), NO_CORRECTION) if fit.chosen else fit
 
 
 def outrigger(
@@ -121,7 +120,7 @@ def outrigger(
         raise SemifitError(f"`reach` must be a number above 1; got {reach!r}.")
     reaches = _REACHES if reach is None else (min(float(reach), 1e9),)
     seed, sample = as_seed(rng), Sample.read(model, data, weights)
-    given = LocalFit(sample, _windows(sample, degree, bandwidth, kernel), bandwidth is None)
+    given = _untuned(sample, degree, bandwidth, kernel)
     with one_blas_thread():
         first = Pilot.of(sample)
         correction, pilot = correct(sample, first, stream(seed, "score"))
@@ -137,7 +136,7 @@ def outrigger(
             if fit.efficiency >= _least_efficiency(tempered):
                 return fit
             description = "the errors' law changes with x too much for a score to gain"
-            correction = Correction(description, curves=correction.curves)
+            correction = Correction(description, scores=correction.scores)
         return _tuned(given, first, correction)
 
 
@@ -148,18 +147,17 @@ def _least_efficiency(correction: Correction) -> float:
     return max(1.2, 0.8 + 0.14 * len(correction.regions))
 
 
-def _tuned(fit: LocalFit, pilot: Pilot, correction: Correction | None) -> LocalFit:
+def _tuned(fit: LocalFit, pilot: Pilot, correction: Correction) -> LocalFit:
     """The fit with its pilot and correction, and a bandwidth for them if it is to be chosen."""
-    windows = fit.windows
     if fit.chosen:
-        variance = (correction or Correction("")).variance(pilot)
-        widths = choose_bandwidth(windows, pilot.values, variance, fit.sample.scales)
-        windows = replace(windows, bandwidth=widths)
-    return replace(fit, windows=windows, known_pilot=pilot, correction=correction)
+        variance = correction.variance(pilot)
+        windows = choose_bandwidth(fit.windows, pilot.values, variance, fit.sample.scales)
+        fit = replace(fit, windows=windows)
+    return replace(fit, known_pilot=pilot, correction=correction)
 
 
-def _windows(sample: Sample, degree: Any, bandwidth: Any, kernel: Any) -> Windows:
-    """The options, checked. A bandwidth that is still to be chosen stands at 1."""
+def _untuned(sample: Sample, degree: Any, bandwidth: Any, kernel: Any) -> LocalFit:
+    """Least squares, with checked options. A bandwidth yet to be chosen stands at 1."""
     if not isinstance(degree, Integral) or degree not in range(4):
         raise SemifitError(f"`degree` must be 0, 1, 2 or 3; got {degree!r}.")
     if not isinstance(kernel, str) or kernel not in KERNELS:
@@ -181,4 +179,5 @@ def _windows(sample: Sample, degree: Any, bandwidth: Any, kernel: Any) -> Window
             f"`bandwidth` must be a number above 0, or one for each covariate ({listed(names)}); "
             f"got {bandwidth!r}."
         )
-    return Windows(sample.x, sample.weights, widths.copy(), int(degree), kernel)
+    windows = Windows(sample.x, sample.weights, widths.copy(), int(degree), kernel)
+    return LocalFit(sample, windows, chosen=bandwidth is None)

@@ -11,10 +11,8 @@ from semifit.local.kernel import Windows, spaced
 _POINTS, _STEP = 100, 1.4
 
 
-def choose_bandwidth(
-    windows: Windows, pilot: Floats, variance: Floats, deviations: Floats
-) -> Floats:
-    """`variance` is each row's. Bandwidths move together in `deviations`, then one at a time."""
+def choose_bandwidth(windows: Windows, pilot: Floats, variance: Floats, units: Floats) -> Windows:
+    """`variance` is each row's. Bandwidths move together in `units`, then one at a time."""
     (n, d), x = windows.x.shape, windows.x
     rows = spaced(n, int(np.clip(n / 10, 3000, 20_000)))
     at = rows[spaced(len(rows), _POINTS * min(d, 2))]
@@ -28,10 +26,10 @@ def choose_bandwidth(
         return float(np.average(errors, weights=windows.weights[at]))
 
     # The search starts where a window holds a handful of rows, and at least `degree` + 1 values.
-    distances = KDTree(x[rows] / deviations).query(x[at] / deviations, [min(6, len(rows))])[0]
+    distances = KDTree(x[rows] / units).query(x[at] / units, [min(6, len(rows))])[0]
     gaps = np.array([np.median(np.diff(np.unique(column))) for column in x.T])
     least = 0.55 * (windows.degree + 1) * gaps
-    trials, risks = [deviations * np.median(distances)], []
+    trials, risks = [units * np.median(distances)], []
     while True:
         trials[-1] = np.maximum(trials[-1], least)
         risks.append(risk(trials[-1]))
@@ -46,4 +44,4 @@ def choose_bandwidth(
                     if (value := risk(trial)) >= lowest * (1 - 1e-3):
                         break
                     best, lowest = trial, value
-    return np.asarray(best)
+    return replace(windows, bandwidth=best)

@@ -1,5 +1,6 @@
 """The control variate that the errors' score gives, which the outrigger subtracts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,6 @@ from semifit.local.pilot import Pilot, noise_variance
 from semifit.local.sample import Sample
 from semifit.local.score import FOLDS, Score, partition
 from semifit.local.trend import trend
-from semifit.plots.contents import ScoreCurve
 from semifit.ties import spikes
 
 _LEAST_ROWS = 50
@@ -34,18 +34,24 @@ class Correction:
     description: str
     control: Floats | None = None
     squared_bias: Floats | float = 0.0
-    curves: tuple[ScoreCurve, ...] = ()
-    regions: tuple[Ints, ...] = ()
+    scores: Sequence[Score] = ()
+    regions: Sequence[Ints] = ()
     bias: Floats | float = 0.0
     heterogeneous: bool = False
 
+    def residuals(self, pilot: Pilot) -> Floats:
+        return pilot.residuals if self.control is None else pilot.residuals - self.control
+
     def variance(self, pilot: Pilot) -> Floats:
         """That of the noise which is left in each row. It has its own level in each region."""
-        left = pilot.residuals if self.control is None else pilot.residuals - self.control
+        left = self.residuals(pilot)
         variance = noise_variance(left, pilot.spread)
         for rows in self.regions:
             variance[rows] = noise_variance(left[rows], pilot.spread[rows])
         return variance
+
+
+NO_CORRECTION = Correction("")
 
 
 def correct(sample: Sample, pilot: Pilot, rng: np.random.Generator) -> tuple[Correction, Pilot]:
@@ -77,24 +83,23 @@ def correct(sample: Sample, pilot: Pilot, rng: np.random.Generator) -> tuple[Cor
 def _learn(sample: Sample, pilot: Pilot, jitter: Floats, folds: Ints) -> Correction:
     n, sd = len(folds), np.sqrt(noise_variance(pilot.residuals, pilot.spread))
     errors, weights = (pilot.residuals + jitter) / sd, sample.weights * sd
-    control, squared_bias, curves = np.zeros(n), np.zeros(n), []
-    regions, sensitivity = partition(sample.x, errors, folds), 0.0
-    for rows in regions:
-        score = Score.fit(errors[rows], folds[rows])
-        curves.append(ScoreCurve(score.grid, -score.values.mean(axis=0)))
+    regions = partition(sample.x, errors, folds)
+    scores = [Score.fit(errors[rows], folds[rows]) for rows in regions]
+    control, squared_bias, sensitivity = np.zeros(n), np.zeros(n), 0.0
+    for rows, score in zip(regions, scores, strict=True):
         if score.clear:
-            pilot_se = np.sqrt(np.mean(pilot.variance[rows] / sd[rows] ** 2))
+            pilot_variance = pilot.variance[rows] / sd[rows] ** 2
+            pilot_se = np.sqrt(pilot_variance.mean())
             u, shift_variance, scale_slope = _control(score, errors[rows], folds[rows], pilot_se)
             control[rows] = u - np.average(u, weights=weights[rows])
             sensitivity = max(sensitivity, abs(scale_slope))
             # Each region has had its own mean taken off, where one for all rows would do.
-            squared_bias[rows] = (
-                u.var() * (1 / len(rows) - 1 / n) + scale_slope**2 * pilot.spread_variance[rows]
-            )
-            squared_bias[rows] += shift_variance * pilot.variance[rows] / (sd[rows] * pilot_se) ** 2
+            squared_bias[rows] = u.var() * (1 / len(rows) - 1 / n)
+            squared_bias[rows] += scale_slope**2 * pilot.spread_variance[rows]
+            squared_bias[rows] += shift_variance * pilot_variance / pilot_se**2
     if not control.any():
         description = "no score did clearly better than the Gaussian on held-out rows"
-        return Correction(description, curves=tuple(curves))
+        return Correction(description, scores=scores)
     bias = trend(sample.x, control, np.ones(n))
     kept = bias.credible(control, np.ones(n))
     varies = bool(pilot.spread_variance.any())
@@ -103,8 +108,8 @@ def _learn(sample: Sample, pilot: Pilot, jitter: Floats, folds: Ints) -> Correct
         description=f"{shape} and {'a scale that varies' if varies else 'one scale'}",
         control=sd * control,
         squared_bias=sd**2 * squared_bias,
-        curves=tuple(curves),
-        regions=tuple(regions),
+        scores=scores,
+        regions=regions,
         bias=sd * bias.values * kept,
         heterogeneous=len(regions) > 1 or kept > 0 or (varies and sensitivity > _MOST_SENSITIVITY),
     )

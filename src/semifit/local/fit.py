@@ -10,12 +10,11 @@ from scipy.special import stdtrit
 
 from semifit.arrays import Floats
 from semifit.errors import SemifitError, warn
-from semifit.local.correction import Correction
+from semifit.local.correction import NO_CORRECTION, Correction
 from semifit.local.kernel import Windows, spaced
 from semifit.local.pilot import Pilot
 from semifit.local.sample import Sample
 from semifit.local.tempering import outrigger_of
-from semifit.plots.contents import Slice
 from semifit.summary import Summary, listed
 from semifit.threads import one_blas_thread
 
@@ -48,11 +47,12 @@ class LocalFit:
     windows: Windows
     chosen: bool
     known_pilot: Pilot | None = None
-    correction: Correction | None = None
+    correction: Correction = NO_CORRECTION
     reach: float | None = None
 
     def __repr__(self) -> str:
-        return f"LocalFit({self.sample.frame.title!r}, {self._method}, bandwidth={self._widths})"
+        method = "least squares" if self.correction.control is None else "outrigger"
+        return f"LocalFit({self.sample.frame.title!r}, {method}, bandwidth={self._widths})"
 
     @property
     def nobs(self) -> int:
@@ -73,10 +73,11 @@ class LocalFit:
 
     @cached_property
     def efficiency(self) -> float:
-        if self._control is None:
+        if self.correction.control is None:
             return 1.0
         points = self.sample.x[spaced(self.nobs, 50)]
-        plain, ours = (fit._variance(points)[0] for fit in (self._least_squares, self))
+        least_squares = replace(self, correction=NO_CORRECTION)
+        plain, ours = (fit._variance(points)[0] for fit in (least_squares, self))
         return float(plain.sum() / ours.sum())
 
     def predict(self, newdata: Any = None) -> Floats:
@@ -84,8 +85,7 @@ class LocalFit:
 
         They are NaN where a covariate is missing, and with a warning in gaps and outside the data.
         """
-        points = self._points(newdata)
-        return _warned(self._estimate(points), points)
+        return self._predict(self._points(newdata))
 
     def conf_int(self, newdata: Any = None, *, alpha: float = 0.05) -> Floats:
         """Pointwise intervals, as an array of (lower, upper) rows.
@@ -93,7 +93,7 @@ class LocalFit:
         They cover the true curve as the kernel smooths it, and make no allowance for that bias.
         """
         points = self._points(newdata)
-        estimate = _warned(self._estimate(points), points)
+        estimate = self._predict(points)
         return np.asarray(estimate[:, None] + np.outer(self._margin(points, alpha), [-1, 1]))
 
     def summary(self) -> Summary:
@@ -106,18 +106,15 @@ class LocalFit:
             ("Kernel", f"{windows.kernel}, with polynomials of degree {windows.degree}"),
             ("Bandwidth", f"{self._widths}, {origin}"),
         )
-        if correction is None:
+        if not correction.description:
             return Summary("Local polynomial regression", (model,))
         errors = [("Score", f"Least squares was used: {correction.description}.")]
-        if self._control is not None:
-            errors = [
-                ("Score", f"estimated, with {correction.description}"),
-                ("Reach", f"{self.reach:g} bandwidths"),
-            ]
+        if correction.control is not None:
+            errors = [("Score", f"estimated, with {correction.description}")]
+            errors.append(("Reach", f"{self.reach:g} bandwidths"))
         gain = f"{self.efficiency:.2f} times that of least squares at this bandwidth, as estimated"
-        return Summary(
-            "Outrigger local polynomial regression", (model, (*errors, ("Efficiency", gain)))
-        )
+        errors.append(("Efficiency", gain))
+        return Summary("Outrigger local polynomial regression", (model, tuple(errors)))
 
     def plot(self, axes: Any = None, alpha: float = 0.05) -> Figure:
         """Draw the data, the curve with its band, and for an outrigger least squares and the score.
@@ -125,40 +122,36 @@ class LocalFit:
         With several covariates, each gets a panel in which the others stand at their medians.
         `axes` are matplotlib axes to draw on, one for each panel. The default is a new figure.
         """
-        from semifit.plots.local import draw
-        from semifit.plots.reference import with_dates
+        from semifit.plots.local import curve_panel, score_panel
+        from semifit.plots.reference import panels, with_dates
 
-        sample, slices = self.sample, []
+        sample, scores = self.sample, self.correction.scores
+        used = self.correction.control is not None
+        figure, given = panels(len(sample.nodes) + bool(scores), sample.frame.title, axes)
         middle = np.median(sample.x, axis=0)
         for j, node in enumerate(sample.nodes):
             points = np.tile(middle, (200, 1))
             points[:, j] = np.linspace(sample.x[:, j].min(), sample.x[:, j].max(), 200)
             offsets = np.delete((sample.x - middle) / self.windows.bandwidth, j, axis=1)
             near = np.flatnonzero(np.sum(offsets**2, axis=1) <= 1)
-            near = near[spaced(len(near), 5000)] if len(near) else near
-            plain = self._least_squares._estimate(points) if self._control is not None else None
+            near = near[spaced(len(near), 5000)]
+            plain = replace(self, correction=NO_CORRECTION)._estimate(points) if used else None
             curve = (points[:, j], self._estimate(points), self._margin(points, alpha), plain)
-            slices.append(Slice(node.label, sample.x[near, j], sample.y[near], *curve))
-        scores = self.correction.curves if self.correction else ()
-        figure = draw(sample.frame.title, sample.frame.response.name, slices, scores, axes)
+            curve_panel(given[j], sample.x[near, j], sample.y[near], *curve)
+            given[j].set_xlabel(node.label, parse_math=False)
+            given[j].set_ylabel(sample.frame.response.name, parse_math=False)
+            if len(sample.nodes) > 1:
+                given[j].set_title("Other covariates at their medians")
+        given[0].legend(framealpha=0.9, edgecolor="none")
+        if scores:
+            curves = [(score.grid, -score.values.mean(axis=0)) for score in scores]
+            score_panel(given[-1], curves, "Score" if used else "Score (not used)")
         return with_dates(figure, axes, sample.frame.dates)
-
-    @property
-    def _method(self) -> str:
-        return "least squares" if self._control is None else "outrigger"
 
     @property
     def _widths(self) -> str:
         pairs = zip(self.windows.bandwidth, self.sample.nodes, strict=True)
         return listed([f"{width:.4g} in {node.label}" for width, node in pairs])
-
-    @property
-    def _control(self) -> Floats | None:
-        return self.correction.control if self.correction else None
-
-    @property
-    def _least_squares(self) -> LocalFit:
-        return replace(self, correction=None)
 
     @property
     def _outrigger(self) -> Windows:
@@ -170,8 +163,8 @@ class LocalFit:
         """Each row's variance, half from a model and half from its own residual."""
         with one_blas_thread():
             pilot = self.known_pilot or Pilot.of(self.sample)
-        left = pilot.residuals if self._control is None else pilot.residuals - self._control
-        return np.asarray(((self.correction or Correction("")).variance(pilot) + left**2) / 2)
+        left = self.correction.residuals(pilot)
+        return np.asarray((self.correction.variance(pilot) + left**2) / 2)
 
     def _points(self, newdata: Any) -> Floats:
         if newdata is None:
@@ -190,9 +183,18 @@ class LocalFit:
             result[inside] = windows.apply(points[inside], *vectors)
         return result.T
 
+    def _predict(self, points: Floats) -> Floats:
+        estimate = self._estimate(points)
+        if empty := np.count_nonzero(np.isnan(estimate) & ~np.isnan(points).any(axis=1)):
+            warn(
+                f"No estimate at {empty:,} of the {len(points):,} points: they lie outside the "
+                "data, or have no row within the bandwidth. They are NaN."
+            )
+        return estimate
+
     def _estimate(self, points: Floats) -> Floats:
         """Least squares, less the window's fit of u, plus the outrigger's mean of u."""
-        y, u = self.sample.y, self._control
+        y, u = self.sample.y, self.correction.control
         if u is None:
             return np.asarray(y.mean() + self._apply(self.windows, points, [y - y.mean()], [])[0])
         plain, near, variance = self._apply(self.windows, points, [y - y.mean(), u], [u**2])
@@ -202,11 +204,9 @@ class LocalFit:
 
     def _variance(self, points: Floats) -> tuple[Floats, Floats]:
         """That of the estimate, and the window's effective number of rows."""
-        u, ones = self._control, np.ones(self.nobs)
-        squared_bias = ones * (self.correction.squared_bias if self.correction else 0)
-        extra, variance, squares = self._apply(
-            self.windows, points, [squared_bias], [self._noise, ones]
-        )
+        u, ones = self.correction.control, np.ones(self.nobs)
+        vectors = [ones * self.correction.squared_bias], [self._noise, ones]
+        extra, variance, squares = self._apply(self.windows, points, *vectors)
         if u is not None:
             variance += np.maximum(extra, 0) + self._apply(self._outrigger, points, [], [u**2])[0]
         return variance, 1 / squares
@@ -217,12 +217,3 @@ class LocalFit:
         variance, rows = self._variance(points)
         freedom = np.minimum(8 * np.maximum(rows, 1), self.nobs - 2)
         return np.asarray(np.sqrt(variance) * stdtrit(freedom, 1 - alpha / 2))
-
-
-def _warned(estimate: Floats, points: Floats) -> Floats:
-    if empty := np.count_nonzero(np.isnan(estimate) & ~np.isnan(points).any(axis=1)):
-        warn(
-            f"No estimate at {empty:,} of the {len(points):,} points: they lie outside the data, "
-            "or have no row within the bandwidth. They are NaN."
-        )
-    return estimate

@@ -37,27 +37,3 @@ class Misfit:
     function: Floats
     arm: str
     clear: bool
-
-
-@dataclass(frozen=True)
-class Slice:
-    """A local fit along one covariate: the rows near that line, and the curve with its margin.
-
-    `plain` is the least-squares curve, if the fit is an outrigger.
-    """
-
-    name: str
-    x: Floats
-    y: Floats
-    grid: Floats
-    estimate: Floats
-    margin: Floats
-    plain: Floats | None
-
-
-@dataclass(frozen=True)
-class ScoreCurve:
-    """The derivative of the log density of the standardised errors."""
-
-    errors: Floats
-    values: Floats

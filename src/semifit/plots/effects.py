@@ -48,9 +48,8 @@ def _curve(axes: Axes, effect: Effect, width: float) -> None:
     axes.fill_between(x, values - reach, values + reach, color=DATA, alpha=0.2, linewidth=0)
     axes.plot(x, values, color=DATA)
     (rug,) = _marks(effect)
-    axes.plot(
-        rug, 0 * rug + 0.015, "|", color="0.3", alpha=0.4, transform=axes.get_xaxis_transform()
-    )
+    floor = np.full(len(rug), 0.015)
+    axes.plot(rug, floor, "|", color="0.3", alpha=0.4, transform=axes.get_xaxis_transform())
     axes.margins(y=0.08)
 
 
@@ -71,15 +70,8 @@ def _levels(axes: Axes, effect: Effect, width: float) -> None:
     many = len(effect.levels) > _MOST_NAMED_LEVELS
     order = np.argsort(effect.values) if many else np.arange(len(effect.levels))
     x, values, reach = np.arange(len(order)), effect.values[order], width * effect.errors[order]
-    axes.errorbar(
-        x,
-        values,
-        reach,
-        fmt="o",
-        color=DATA,
-        markersize=2 if many else 5,
-        elinewidth=0.5 if many else 1.5,
-    )
+    size, line = (2, 0.5) if many else (5, 1.5)
+    axes.errorbar(x, values, reach, fmt="o", color=DATA, markersize=size, elinewidth=line)
     if many:
         axes.set_xlabel(", levels in order of effect")
         return

@@ -2,6 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
 from semifit.arrays import Floats
 from semifit.plots.contents import Misfit
@@ -17,25 +18,17 @@ def direction_panel(axes: Axes, direction: Floats, residuals: Floats) -> None:
     shown = order[:: len(order) // _MOST_POINTS + 1]
     axes.scatter(direction[shown], residuals[shown], s=6, color=REFERENCE, linewidths=0)
     bins = np.array_split(order, int(np.clip(len(order) // 25, 3, 10)))
-    axes.errorbar(
-        [direction[rows].mean() for rows in bins],
-        [residuals[rows].mean() for rows in bins],
-        [2 * residuals[rows].std(ddof=1) / np.sqrt(len(rows)) for rows in bins],
-        fmt="o-",
-        markersize=4,
-        color=OBSERVED,
-        label="mean, with two standard errors",
-    )
+    x, y = ([values[rows].mean() for rows in bins] for values in (direction, residuals))
+    margins = [2 * residuals[rows].std(ddof=1) / np.sqrt(len(rows)) for rows in bins]
+    label = "mean, with two standard errors"
+    axes.errorbar(x, y, margins, fmt="o-", markersize=4, color=OBSERVED, label=label)
     # Outliers would flatten the means, which are the point of the panel.
     for set_limits, values in ((axes.set_xlim, direction), (axes.set_ylim, residuals)):
         low, high = np.quantile(values, [0.02, 0.98])
         set_limits(low - 0.15 * (high - low) - 0.1, high + 0.25 * (high - low) + 0.1)
     axes.axhline(0, color="black", linewidth=0.8)
-    axes.set(
-        xlabel="hunted direction, on rows that the hunt did not see",
-        ylabel="standardised residual",
-        title="A rising line is misfit (a typical split)",
-    )
+    axes.set_xlabel("hunted direction, on rows that the hunt did not see")
+    axes.set(ylabel="standardised residual", title="A rising line is misfit (a typical split)")
     axes.legend(loc="upper left", framealpha=0.9, edgecolor="none")
 
 
@@ -46,6 +39,7 @@ def misfit_panel(axes: Axes, misfit: Misfit) -> None:
     x, *others = (misfit.values[j] for j in order)
     names, levels = [misfit.names[j] for j in order], [misfit.levels[j] for j in order]
     quantity = f"change in the effect of {misfit.arm}" if misfit.arm else "what the model misses"
+    discrete = bool(levels[0])
     if others and counts[order[1]] > _MOST_CURVES:
         reach = np.quantile(np.abs(misfit.function), 0.98) or 1.0
         size = float(np.clip(12_000 / len(x), 6, 40))
@@ -58,22 +52,21 @@ def misfit_panel(axes: Axes, misfit: Misfit) -> None:
         if levels[1]:
             axes.set_yticks(*_ticks(levels[1]), parse_math=False)
     else:
-        for value in np.unique(others[0]) if others else [None]:
-            rows = others[0] == value if others else slice(None)
-            label = value is not None and (levels[1][int(value)] if levels[1] else f"{value:g}")
-            _curve(axes, x[rows], misfit.function[rows], bool(levels[0]), label or None)
-        axes.axhline(0, color="black", linewidth=0.8)
-        axes.set_ylabel(quantity, parse_math=False)
         if others:
-            handles = [line for line in axes.lines if line.get_gid()]
-            legend = axes.legend(
-                handles, [str(h.get_gid()) for h in handles], title=names[1], fontsize="small"
-            )
+            values = np.unique(others[0])
+            subsets = others[0] == values[:, None]
+            lines = [_curve(axes, x[rows], misfit.function[rows], discrete) for rows in subsets]
+            labels = [levels[1][int(value)] if levels[1] else f"{value:g}" for value in values]
+            legend = axes.legend(lines, labels, title=names[1], fontsize="small")
             for text in (*legend.get_texts(), legend.get_title()):
                 text.set_parse_math(False)
+        else:
+            _curve(axes, x, misfit.function, discrete).set_color(DATA)
+        axes.axhline(0, color="black", linewidth=0.8)
+        axes.set_ylabel(quantity, parse_math=False)
     axes.set_xlabel(names[0], parse_math=False)
     axes.locator_params(axis="x", nbins=5)
-    if levels[0]:
+    if discrete:
         axes.set_xticks(*_ticks(levels[0]), rotation=30, ha="right", parse_math=False)
     title = f"Likeliest place: {misfit.label} (exploratory)"
     axes.set_title(title if misfit.clear else "No place stands out: a guess", parse_math=False)
@@ -84,10 +77,10 @@ def _ticks(levels: tuple[str, ...]) -> tuple[range, tuple[str, ...]]:
     return range(0, len(levels), step), levels[::step]
 
 
-def _curve(axes: Axes, x: Floats, function: Floats, discrete: bool, label: str | None) -> None:
+def _curve(axes: Axes, x: Floats, function: Floats, discrete: bool) -> Line2D:
     """A function that was centred given other variables scatters about its curve."""
     order = np.argsort(x, kind="stable")
     x, function = x[order], function[order]
     scattered = np.abs(np.diff(function)).sum() > 8 * np.ptp(function)
     style = "." if scattered else "o" if discrete or len(np.unique(x)) <= _MOST_CURVES else "-"
-    axes.plot(x, function, style, gid=label, **({} if label else {"color": DATA}))  # type: ignore[arg-type]
+    return axes.plot(x, function, style)[0]

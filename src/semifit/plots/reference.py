@@ -19,9 +19,8 @@ REFERENCE, OBSERVED, DATA = "0.72", "#c0392b", "#1f5f8b"
 def panels(count: int, title: str, axes: Any) -> tuple[Figure, list[Axes]]:
     """The user's axes, or a new figure. The title is shown as written, never as TeX."""
     if axes is None:
-        figure, axes = pyplot.subplots(
-            1, count, figsize=(1.5 + 4.5 * count, 4.4), layout="constrained"
-        )
+        size = (1.5 + 4.5 * count, 4.4)
+        figure, axes = pyplot.subplots(1, count, figsize=size, layout="constrained")
         figure.suptitle(title[:100] + "..." * (len(title) > 100), parse_math=False)
     given = list(np.ravel(axes))
     if len(given) != count:
@@ -33,9 +32,8 @@ def with_dates(figure: Figure, axes: Any, names: Collection[str]) -> Figure:
     """Axes labelled with one of the names hold days since 1970, and get calendar ticks."""
     drawn = figure.axes if axes is None else np.ravel(axes)
     for axis in (axis for panel in drawn for axis in (panel.xaxis, panel.yaxis)):
-        if axis.get_label_text() in names and not isinstance(
-            axis.get_major_locator(), FixedLocator
-        ):
+        has_levels = isinstance(axis.get_major_locator(), FixedLocator)
+        if axis.get_label_text() in names and not has_levels:
             locator = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
             axis.set_major_locator(locator)
             axis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
