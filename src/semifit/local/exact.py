@@ -1,21 +1,19 @@
 """A local polynomial's weights at each point, from every row in its window."""
 
-import itertools
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise, product, starmap
 
 import numpy as np
 
 from semifit.arrays import Floats, Ints
 from semifit.compiled import compiled
-from semifit.local.polynomial import KERNELS, LocalDesign, monomials, solve
+from semifit.local.polynomial import EDGE, KERNELS, LocalDesign, monomials, solve
 
-# Compiled code does not see Ctrl-C, so it returns after about this many nanoseconds.
-_STRETCH = 1e8
-_BLOCK = 4096
-# For fewer points than this, sorting the rows into strips would cost more than it saves.
-_WORTH_STRIPS = 250
-_MOST_STRIPS = 2**20
+_STRETCH = 1e8  # Compiled code does not see Ctrl-C, so it returns after this many nanoseconds.
+_BLOCK = 4096  # Points whose ranges are held in memory at once.
+FEW_POINTS = 250  # For fewer, strips and grids would cost more than they save.
+_MOST_STRIPS = 2**20  # Along each covariate, so that the code of three fits in 64 bits.
 
 
 @dataclass(frozen=True)
@@ -37,12 +35,12 @@ class Strips:
     @classmethod
     def of(cls, design: LocalDesign, n_points: int) -> Strips:
         x, n = np.require(design.x, np.float64, ["C", "W"]), len(design.x)
-        if x.shape[1] == 1 or n_points < _WORTH_STRIPS:
+        if x.shape[1] == 1 or n_points < FEW_POINTS:
             rows = np.arange(n)
             return cls(design, x, rows, np.empty(0), np.empty(0), np.zeros(1, np.int64), rows)
         low = x[:, 1:].min(axis=0)
         narrowest = (x[:, 1:].max(axis=0) - low) / (_MOST_STRIPS - 4)
-        width = np.maximum(design.bandwidth[1:] * (1 + 1e-8), narrowest)
+        width = np.maximum(design.bandwidth[1:] * EDGE**2, narrowest)
         codes, place = np.unique(_code(x, low, width), return_inverse=True)
         keys = np.sort(place * n + np.arange(n))
         return cls(design, x[keys % n], keys % n, low, width, codes, keys)
@@ -53,11 +51,10 @@ class Strips:
 
     def ranges(self, points: Floats) -> tuple[Ints, Ints]:
         """Where each point's window starts and ends in each strip near it: (points, strips)."""
-        along = self._along
-        reach, d = self.design.bandwidth[0] * (1 + 1e-9), len(self.low)
-        start = np.searchsorted(along, points[:, 0] - reach)
-        stop = np.searchsorted(along, points[:, 0] + reach, "right")
-        steps = np.array(list(itertools.product((-1, 0, 1), repeat=d)), np.int64)
+        along, radius, d = self._along, self.design.bandwidth[0] * EDGE, len(self.low)
+        start = np.searchsorted(along, points[:, 0] - radius)
+        stop = np.searchsorted(along, points[:, 0] + radius, "right")
+        steps = np.array(list(product((-1, 0, 1), repeat=d)), np.int64)
         wanted = _code(points, self.low, self.width)[:, None] + steps @ _MOST_STRIPS ** np.arange(d)
         place = np.searchsorted(self.codes, wanted).clip(max=len(self.codes) - 1)
         first, last = (
@@ -76,12 +73,15 @@ class Strips:
         result = np.full((len(points), linear.shape[1] + squared.shape[1]), np.nan)
         arrays = (design.weights, design.bandwidth, points, linear, squared)
         w, h, at, v, v2 = (np.require(each, np.float64, ["C", "W"]) for each in arrays)
-        shape = monomials(self.x.shape[1], design.degree), *KERNELS[design.kernel]
+        terms = monomials(self.x.shape[1], design.degree)
+        # Each term after the constant is an earlier one times a covariate.
+        factors = np.array([(terms.index(m[:-1]), m[-1]) if m else (0, 0) for m in terms])
+        shape = factors, *KERNELS[design.kernel]
         for start in range(0, len(at), _BLOCK):
             block, out = at[start : start + _BLOCK], result[start : start + _BLOCK]
             first, last = self.ranges(block)
             cuts = np.flatnonzero(np.diff(self.cost(first, last).cumsum() // _STRETCH)) + 1
-            for i in itertools.starmap(slice, itertools.pairwise([0, *cuts, len(block)])):
+            for i in starmap(slice, pairwise([0, *cuts, len(block)])):
                 _apply(self.x, self.order, w, h, block[i], v, v2, first[i], last[i], *shape, out[i])
         return result
 
@@ -115,13 +115,10 @@ def _apply(
 ) -> None:
     """l_i = K_i w_i Q_i' G^-1 e_1, with Q the monomials in (x - point) / h and G = sum K w Q Q'."""
     d, q, k = x.shape[1], len(terms), linear.shape[1]
-    longest = 0
-    for p in range(len(points)):
-        longest = max(longest, (last[p] - first[p]).sum())
+    longest = (last - first).sum(axis=1).max()
     rows, mass, own = np.empty(longest, np.intp), np.empty(longest), np.empty(longest)
     basis, gram = np.empty((max(q, d + 1), longest)), np.empty((q, q))
-    at = np.zeros(q)
-    at[0] = 1
+    at = np.eye(q)[0]
     for p in range(len(points)):
         m = 0
         for strip in range(first.shape[1]):
@@ -131,7 +128,7 @@ def _apply(
                     offset = (x[i, j] - points[p, j]) / bandwidth[j]
                     basis[1 + j, m] = offset
                     distance += offset * offset
-                if distance < 1 or (outer == 0 and distance <= 1 + 1e-9):
+                if distance < 1 or (outer == 0 and distance <= EDGE):
                     if inner != 2:
                         distance = np.sqrt(distance) * (distance if inner == 3 else 1.0)
                     value = weights[order[i]]

@@ -118,10 +118,10 @@ class Grid:
         """The monomials about the grid's centre, shape (len(x), monomials)."""
         unit = np.minimum(self.design.bandwidth, self.high - self.low)
         z = ((x - (self.low + self.high) / 2) / np.where(unit > 0, unit, 1)).T
-        powers = [np.ones(len(x))]
-        for earlier, j in monomials(x.shape[1], degree)[1:]:
-            powers.append(powers[earlier] * z[j])
-        return np.column_stack(powers)
+        powers: dict[tuple[int, ...], Floats] = {(): np.ones(len(x))}
+        for m in monomials(x.shape[1], degree)[1:]:
+            powers[m] = powers[m[:-1]] * z[m[-1]]
+        return np.column_stack(list(powers.values()))
 
     def cost(self, n_linear: int, n_squared: int) -> float:
         """Roughly, the nanoseconds that `apply` takes."""
@@ -179,12 +179,11 @@ class Grid:
         sides = list(zip(self.shape, self._radius, strict=True))
         padded = [fft.next_fast_len(int(n + r), real=True) for n, r in sides]
         wanted = tuple(slice(r, r + n) for n, r in sides)
-        columns = iter(sums.T)
         three = stencils(self.design.kernel, self.steps, self.on_nodes)
-        for stencil, count in zip(three, fields, strict=True):
+        for stencil, columns in zip(three, np.split(sums.T, np.cumsum(fields[:-1])), strict=True):
             middle = zip(np.array(stencil.shape) // 2, self._radius, strict=True)
             gain = fft.rfftn(stencil[tuple(slice(c - r, c + r + 1) for c, r in middle)], padded)
-            for _, column in zip(range(count), columns, strict=False):
+            for column in columns:
                 spectrum = fft.rfftn(column.reshape(self.shape), padded) * gain
                 column[:] = fft.irfftn(spectrum, padded, overwrite_x=True)[wanted].ravel()
 
@@ -208,11 +207,8 @@ def _winsorised(vectors: Floats) -> Floats:
 
 def _products(d: int, degree: int) -> Ints:
     """For each pair of terms, the place of their product among the monomials."""
-    powers = [np.zeros(d, np.intp)]
-    for earlier, j in monomials(d, 2 * degree)[1:]:
-        powers.append(powers[earlier] + (np.arange(d) == j))
-    place, terms = {tuple(p): i for i, p in enumerate(powers)}, powers[: comb(d + degree, d)]
-    return np.array([[place[tuple(a + b)] for a in terms] for b in terms])
+    terms, place = monomials(d, degree), {m: i for i, m in enumerate(monomials(d, 2 * degree))}
+    return np.array([[place[tuple(sorted(a + b))] for a in terms] for b in terms])
 
 
 @compiled

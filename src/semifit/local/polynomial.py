@@ -1,11 +1,11 @@
 """What defines a local polynomial, and the equations that give its weights at one point."""
 
-import itertools
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 
 import numpy as np
 
-from semifit.arrays import Floats, Ints
+from semifit.arrays import Floats
 from semifit.compiled import compiled
 
 # K(r) = (1 - r^a)^b for distances r up to 1, as (a, b).
@@ -41,14 +41,9 @@ def profile(kernel: str, squares: Floats) -> Floats:
     return np.asarray(np.maximum(1 - squares ** (inner / 2), 0) ** outer)
 
 
-def monomials(d: int, degree: int) -> Ints:
-    """In order of degree. Each after the constant is an earlier one times a covariate."""
-    sets = [
-        each
-        for power in range(degree + 1)
-        for each in itertools.combinations_with_replacement(range(d), power)
-    ]
-    return np.array([(0, 0)] + [(sets.index(each[:-1]), each[-1]) for each in sets[1:]])
+def monomials(d: int, degree: int) -> list[tuple[int, ...]]:
+    """Each one's covariates, in order of degree: (0, 0, 1) is x_0^2 x_1."""
+    return [m for k in range(degree + 1) for m in combinations_with_replacement(range(d), k)]
 
 
 @compiled

@@ -29,15 +29,19 @@ def temper(
     assert correction.control is not None
     u, ones = correction.control, np.ones(len(spread))
     rows = spaced(len(u), _POINTS)
+    points, weights = windows.x[rows], spread[rows] ** -2.0 / len(rows)
     vectors = np.column_stack([u, correction.bias * ones]), np.column_stack([u**2, ones])
-    near = windows.apply(windows.x[rows], *vectors)
-    weights = spread[rows] ** -2.0 / len(rows)
+    near = windows.apply(points, *vectors)
     # About as many independent windows as the fit has degrees of freedom.
     freedom = max(1.25 * len(u) * float(near[:, 3].mean()) - len(correction.regions), 1.0)
-    absorbed = _absorbed(correction, windows, windows.x[rows])
+    # Centring u in each region has already taken some variance out of the step.
+    members = np.zeros((len(u), len(correction.regions)))
+    for j, region in enumerate(correction.regions):
+        members[region, j] = u[region].std() / np.sqrt(len(region))
+    absorbed = np.sum(windows.apply(points, members, members[:, :0]) ** 2, axis=1)
     best = (-1.0, 0.0, 0.0, reaches[0])
     for reach in reaches:
-        far = outrigger_of(windows, reach).apply(windows.x[rows], *vectors)
+        far = outrigger_of(windows, reach).apply(points, *vectors)
         step, bias = (near - far)[:, :2].T
         noise = near[:, 2] - np.maximum(far[:, 2], absorbed)
         variance = max(float(weights @ noise), 1e-6 * float(weights @ near[:, 2]), 1e-300)
@@ -54,12 +58,3 @@ def temper(
     _, share, b2, reach = best
     squared_bias = share * (2 - share) * correction.squared_bias + share**2 * b2 * spread**2
     return replace(correction, control=share * u, squared_bias=squared_bias), reach
-
-
-def _absorbed(correction: Correction, windows: Windows, points: Floats) -> Floats:
-    """The variance that centring u in each region has already taken out of the step."""
-    assert correction.control is not None
-    members = np.zeros((len(windows.x), len(correction.regions)))
-    for j, rows in enumerate(correction.regions):
-        members[rows, j] = correction.control[rows].std() / np.sqrt(len(rows))
-    return np.asarray(np.sum(windows.apply(points, members, members[:, :0]) ** 2, axis=1))

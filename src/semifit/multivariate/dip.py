@@ -32,12 +32,8 @@ def dips(samples: Floats) -> Floats:
 
 def pvalues(observed: Floats, scores: Floats, quantiles: Floats) -> Floats:
     """Those of dips, each against its `reference`."""
-    rows = np.arange(len(observed))
-    above = (quantiles < observed[:, None]).sum(axis=1).clip(1, len(scores) - 1)
-    low, high = quantiles[rows, above - 1], quantiles[rows, above]
-    share = ((observed - low) / (high - low + 1e-300)).clip(0, 1)
-    score = scores[above - 1] + share * (scores[above] - scores[above - 1])
-    return np.asarray(np.maximum(ndtr(-score), SMALLEST_PVALUE))
+    z = [np.interp(dip, row, scores) for dip, row in zip(observed, quantiles, strict=True)]
+    return np.asarray(np.maximum(ndtr(-np.array(z)), SMALLEST_PVALUE))
 
 
 def reference(samples: Floats, averaged: bool = False) -> tuple[Floats, Floats]:

@@ -8,9 +8,8 @@ from scipy.special import ndtr
 from semifit.copies import warn_of_copies
 from semifit.errors import DataError
 from semifit.multivariate import dip
-from semifit.multivariate.matrix import constant_columns, read_matrix
+from semifit.multivariate.matrix import constant_columns, read_matrix, unround
 from semifit.multivariate.results import DipResult
-from semifit.multivariate.rounding import unround
 from semifit.resampling.result import frozen
 from semifit.streams import as_seed, stream
 

@@ -1,4 +1,4 @@
-"""A user's matrix of observations, checked."""
+"""A user's matrix of observations: checked, and smoothed where rounding has left ties."""
 
 from typing import Any
 
@@ -15,13 +15,11 @@ def read_matrix(data: Any, name: str, least_rows: int) -> tuple[Floats, pd.Index
     """The numbers, shape (n, p), and the columns' names. A vector is one column."""
     data = data.toarray() if sparse.issparse(data) else data
     try:
-        frame = (
-            to_pandas(data) if hasattr(type(data), "columns") else pd.DataFrame(data, copy=False)
-        )
+        is_frame = hasattr(type(data), "columns")
+        frame = to_pandas(data) if is_frame else pd.DataFrame(data, copy=False)
     except TypeError, ValueError:
-        raise DataError(
-            f"`{name}` must be a matrix, a data frame or a vector of numbers."
-        ) from None
+        message = f"`{name}` must be a matrix, a data frame or a vector of numbers."
+        raise DataError(message) from None
     for j, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "fiub":
             frame = frame.copy(deep=False)
@@ -56,3 +54,37 @@ def _numbers(column: pd.Series, name: str) -> Floats:
 def constant_columns(values: Floats) -> Bools:
     """Those that vary by no more than floating-point arithmetic explains."""
     return np.asarray(np.ptp(values, axis=0) <= 8 * np.spacing(np.abs(values[0])))
+
+
+def unround(x: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """A copy in which each column with ties has noise added, and the step of each one's grid.
+
+    The noise is the sum of three uniforms, each one step wide. That gives a smooth density with no
+    more modes than the counts have. A single uniform would give flat steps, which inflate the dip.
+    """
+    x, ordered = np.array(x, order="F"), np.sort(x, axis=0)
+    steps = np.zeros(x.shape[1])
+    tied = np.diff(ordered, axis=0) <= 4 * np.spacing(np.abs(ordered[1:]))
+    for j in np.flatnonzero(tied.any(axis=0)):
+        steps[j] = _step(ordered[:, j])
+        x[:, j] += steps[j] * (rng.random((3, len(x))).sum(axis=0) - 1.5)
+    return x, steps
+
+
+def _step(ordered: Floats) -> float:
+    """The coarsest regular spacing of the common values, or else the usual gap beside a tie.
+
+    Rare values, such as an imputed one, may lie off the grid. A gap between clusters is not a
+    step, since the gaps beside it are far smaller.
+    """
+    n = len(ordered)
+    spread = ordered[-1 - n // 10] - ordered[n // 10] or np.ptp(ordered)
+    # Values this close differ only by floating-point arithmetic.
+    first = np.flatnonzero(np.diff(ordered, prepend=-np.inf) > 1e-5 * spread)
+    values, counts = ordered[first], np.diff(first, append=n)
+    beside_ties = np.diff(values)[(counts[1:] > 1) | (counts[:-1] > 1)]
+    usual = np.quantile(beside_ties, 0.5, method="lower") if len(beside_ties) else 0
+    gaps = np.diff(values[counts >= max(3, 0.2 * n**0.5)])
+    larger, smaller = np.maximum(gaps[1:], gaps[:-1]), np.minimum(gaps[1:], gaps[:-1])
+    # Uneven steps, as from inches to whole centimetres, beat with a longer period.
+    return float((2.5 * larger - 1.5 * smaller)[larger <= 1.6 * smaller].max(initial=usual))

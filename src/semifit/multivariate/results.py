@@ -84,11 +84,9 @@ class UnimodalityResult(SplitResult):
         if self.constant:
             data.append(("Left out", f"{listed(self.constant)}: constant"))
         finding = f"The rows separate along a direction that loads most on {_named(self.loadings)}."
-        sections = (tuple(data), (*self._evidence(), self._repeat()))
-        return Summary(
-            "Dip hunting test of unimodality",
-            (*sections, _conclusion(self.pvalue, "Unimodality", finding)),
-        )
+        conclusion = _conclusion(self.pvalue, "Unimodality", finding)
+        sections = tuple(data), (*self._evidence(), self._repeat()), conclusion
+        return Summary("Dip hunting test of unimodality", sections)
 
     def plot(self, axes: Any = None) -> Figure:
         """Draw the statistic against its reference, the rows' projections and the largest loadings.
@@ -146,13 +144,8 @@ class DipResult:
         if self.step:
             ties = f"taken as rounded to {self.step:.3g}; rng={self.seed} repeats this result"
             rows.append(("Ties", ties))
-        evidence = (
-            (
-                "Dip",
-                f"{self.statistic:.4f}; one mode exceeds {self.critical_value:.4f} 5% of the time",
-            ),
-            ("p-value", f"{self.pvalue:.2g}, by Cheng and Hall's calibration"),
-        )
+        dip = f"{self.statistic:.4f}; one mode exceeds {self.critical_value:.4f} 5% of the time"
+        evidence = ("Dip", dip), ("p-value", f"{self.pvalue:.2g}, by Cheng and Hall's calibration")
         conclusion = _conclusion(self.pvalue, "Unimodality", "The density has more than one mode.")
         return Summary("Dip test of unimodality", (tuple(rows), evidence, conclusion))
 

@@ -11,9 +11,8 @@ from semifit.dependence import Rows
 from semifit.errors import DataError
 from semifit.multivariate import dip
 from semifit.multivariate.dip_hunts import DipHunts
-from semifit.multivariate.matrix import constant_columns, read_matrix
+from semifit.multivariate.matrix import constant_columns, read_matrix, unround
 from semifit.multivariate.results import UnimodalityResult, largest_first
-from semifit.multivariate.rounding import unround
 from semifit.resampling import options
 from semifit.resampling.nulls import UNIFORM
 from semifit.resampling.procedure import OBSERVED, Effort, observe
