@@ -9,13 +9,17 @@ from semifit.arrays import Floats, Ints, number_rows
 from semifit.errors import warn
 from semifit.streams import FIXED, stream
 
-# Fewer copies than this many, and than this share of the rows, barely move a test's level.
-_LEAST_COPIES, _LEAST_SHARE = 8, 0.04
-# By chance, the counts of k distinct rows share a divisor less than once in about 2^k times.
-_LEAST_DISTINCT = 12
-# A column with fewer values than this is a scale of categories, and not a rounded measurement.
-_CATEGORIES = 10
-_MOST_COLUMNS, _MOST_QUERIES = 40, 2000
+_LEAST_COPIES, _LEAST_SHARE = 8, 0.04  # Fewer copies than these barely move a test's level.
+_LEAST_DISTINCT = 12  # By chance, the counts of k rows share a divisor about once in 2^k times.
+_CATEGORIES = 10  # A column with fewer values is a set of categories, not a rounded measurement.
+_MOST_COLUMNS, _MOST_QUERIES = 40, 2000  # They bound the cost of the search for neighbours.
+# Each of the rest trades copies that are missed against warnings for honest ties.
+_LEAST_SHORTFALL = 0.03  # Of distinct rows, from the number that shuffled columns give.
+_POISSON_SDS, _POISSON_SLACK = 3, 5  # The bounds on a count, with slack for counts near 0.
+_ALL_ALIKE, _RARE = 0.98, 0.05  # Shares: of cells with one response; of rows with a rare value.
+_PER_ADJACENT, _PER_HEAPED, _BY_CHANCE = 4, 2, 20  # Tied pairs that rounding and heaping explain.
+_CONTINUOUS, _MOST_TURNS = 0.9, 0.25  # Per row: values of a fine column; turns of a curve in it.
+_ONE_STEP, _PER_NEIGHBOUR = 1.01, 1.5  # Repeats that rounding explains, per row with a neighbour.
 
 
 def warn_of_copies(drawn: Sequence[Floats], cure: str, given: Sequence[Floats] = ()) -> None:
@@ -48,7 +52,7 @@ def _beyond_chance(rows: Ints, cells: Ints, drawn: Sequence[Floats]) -> bool:
     # Sorting first makes the verdict the same in any order of the rows and columns.
     columns = sorted((np.sort(column) for column in drawn), key=lambda column: column.tobytes())
     expected = number_rows([np.sort(cells), *map(rng.permutation, columns)], len(rows)).max() + 1
-    if expected - len(counts) < max(_LEAST_COPIES - 1, 0.03 * expected):
+    if expected - len(counts) < max(_LEAST_COPIES - 1, _LEAST_SHORTFALL * expected):
         return False
     if len(drawn) == 1:
         return _response_ties_alone(cells, drawn[0])
@@ -62,7 +66,8 @@ def _not_poisson_mixture(counts: Ints) -> bool:
     In a sample from any law those numbers f mix Poisson laws, so k f_k^2 <= (k + 1) f_k-1 f_k+1.
     """
     f = np.append(np.bincount(counts, minlength=3), 0)[1:]
-    low, high, k = np.maximum(f - 3 * np.sqrt(f), 0), f + 3 * np.sqrt(f) + 5, np.arange(2, len(f))
+    margin, k = _POISSON_SDS * np.sqrt(f), np.arange(2, len(f))
+    low, high = np.maximum(f - margin, 0), f + margin + _POISSON_SLACK
     return bool(np.any(k * low[1:-1] ** 2 > (k + 1) * high[:-2] * high[2:]))
 
 
@@ -74,15 +79,17 @@ def _response_ties_alone(cells: Ints, y: Floats) -> bool:
     values, level, frequency = np.unique(y, return_inverse=True, return_counts=True)
     keys, copies = np.unique(cells * (len(values) + 1) + level, return_counts=True)
     sizes = np.bincount(cells)
-    if np.mean(np.bincount(keys // (len(values) + 1))[sizes > 1] == 1) > 0.98:
+    if np.mean(np.bincount(keys // (len(values) + 1))[sizes > 1] == 1) > _ALL_ALIKE:
         return True
-    rare = frequency[keys % (len(values) + 1)] < 0.05 * len(y)
+    rare = frequency[keys % (len(values) + 1)] < _RARE * len(y)
     adjacent = (np.diff(keys) == 1) @ (copies[1:] * copies[:-1])
     far = (sizes @ sizes - copies @ copies) / 2 - adjacent
     # Values heaped on round numbers tie in every cell.
-    heaped = sizes @ (sizes - 1) * np.sum((frequency[frequency < 0.05 * len(y)] / len(y)) ** 2)
+    heaped = sizes @ (sizes - 1) * np.sum((frequency[frequency < _RARE * len(y)] / len(y)) ** 2)
     ties = (copies * (copies - 1)) @ rare
-    return bool(ties > 4 * adjacent + 2 * heaped + 20 and far > adjacent)
+    return bool(
+        ties > _PER_ADJACENT * adjacent + _PER_HEAPED * heaped + _BY_CHANCE and far > adjacent
+    )
 
 
 def _rows_tie_alone(ranks: Sequence[Ints], counts: Ints) -> bool:
@@ -98,7 +105,7 @@ def _rows_tie_alone(ranks: Sequence[Ints], counts: Ints) -> bool:
     kept = []
     known: Ints = np.zeros(size, np.intp)
     for column in ranks:
-        if column.max() > 0.9 * size:
+        if column.max() > _CONTINUOUS * size:
             # So fine a column has no lattice. The others are then curves in it, or they are not.
             return any(_zigzags(other[np.argsort(column)]) for other in ranks)
         if (finer := number_rows([known, column], size)).max() > known.max():
@@ -108,10 +115,12 @@ def _rows_tie_alone(ranks: Sequence[Ints], counts: Ints) -> bool:
             break
     points = np.column_stack(kept)
     some = points[np.argsort(known)[:: size // _MOST_QUERIES + 1]]
-    distances = KDTree(points).query(some, [2], distance_upper_bound=1.01)[0]
-    return bool(repeated > 1.5 * size * np.isfinite(distances).mean() + _LEAST_COPIES - 1)
+    distances = KDTree(points).query(some, [2], distance_upper_bound=_ONE_STEP)[0]
+    return bool(
+        repeated > _PER_NEIGHBOUR * size * np.isfinite(distances).mean() + _LEAST_COPIES - 1
+    )
 
 
 def _zigzags(values: Ints) -> bool:
     steps = np.sign(np.diff(values))
-    return bool(np.count_nonzero(np.diff(steps[steps != 0])) > 0.25 * len(values))
+    return bool(np.count_nonzero(np.diff(steps[steps != 0])) > _MOST_TURNS * len(values))

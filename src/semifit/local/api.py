@@ -21,7 +21,10 @@ from semifit.streams import as_seed, stream
 from semifit.summary import listed
 from semifit.threads import one_blas_thread
 
-_REACHES = (200.0, 10.0, 4.0)
+_REACHES = (200.0, 10.0, 4.0)  # A wider outrigger is less noisy, a narrower one cancels more bias.
+_FARTHEST_REACH = 1e9  # Stands for an infinite one, and keeps the bandwidth finite.
+_LEAST_EFFICIENCY = 1.05  # A smaller estimated gain may be noise.
+_LEAST_IF_VARYING, _BASE, _PER_REGION = 1.2, 0.8, 0.14  # Regions cut to fit the data flatter it.
 
 
 def local_polynomial(
@@ -118,7 +121,7 @@ def outrigger(
     """
     if reach is not None and not (isinstance(reach, Real) and float(reach) > 1):
         raise SemifitError(f"`reach` must be a number above 1; got {reach!r}.")
-    reaches = _REACHES if reach is None else (min(float(reach), 1e9),)
+    reaches = _REACHES if reach is None else (min(float(reach), _FARTHEST_REACH),)
     seed, sample = as_seed(rng), Sample.read(model, data, weights)
     given = _untuned(sample, degree, bandwidth, kernel)
     with one_blas_thread():
@@ -133,18 +136,12 @@ def outrigger(
                     break
                 fit = _tuned(given, pilot, tempered)
             fit = replace(fit, correction=tempered, reach=reach)
-            if fit.efficiency >= _least_efficiency(tempered):
+            least = max(_LEAST_IF_VARYING, _BASE + _PER_REGION * len(tempered.regions))
+            if fit.efficiency >= (least if tempered.heterogeneous else _LEAST_EFFICIENCY):
                 return fit
             description = "the errors' law changes with x too much for a score to gain"
             correction = Correction(description, scores=correction.scores)
         return _tuned(given, first, correction)
-
-
-def _least_efficiency(correction: Correction) -> float:
-    """The estimate is less sure when the errors' law changes with x, as cuts are made to fit."""
-    if not correction.heterogeneous:
-        return 1.05
-    return max(1.2, 0.8 + 0.14 * len(correction.regions))
 
 
 def _tuned(fit: LocalFit, pilot: Pilot, correction: Correction) -> LocalFit:

@@ -5,20 +5,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from semifit.arrays import Floats, Ints, number_rows
+from semifit.arrays import TINY, Floats, Ints, number_rows
 from semifit.local.pilot import Pilot, noise_variance
 from semifit.local.sample import Sample
-from semifit.local.score import FOLDS, Score, partition
+from semifit.local.score import FOLDS, SAMPLED_ROWS, Score, partition
 from semifit.local.trend import trend
 from semifit.ties import spikes
 
-_LEAST_ROWS = 50
-# Rounding is coarse when its step passes this share of the errors' median size.
-_COARSE = 0.4
-# Past this slope of u's mean in the log scale, an error in the scale biases the curve.
-_MOST_SENSITIVITY = 0.15
-# No score is fitted when one row has this share of the squared residuals.
-_DOMINANT = 0.8
+_LEAST_ROWS = 50  # Fewer leave under ten in a fold to judge a score.
+_LEAST_ERROR = 1e-7  # Residuals below this share of the response's deviation are rounding error.
+_DOMINANT = 0.8  # One row with this share of the squared residuals would set the score alone.
+_LEAST_VALUES = 10  # A response with fewer is a set of categories, and has no density.
+_ROUNDED = 0.3  # If this share of the responses tie, they lie on a lattice.
+_COARSE, _QUIET = 0.4, 0.1  # A step over 0.4 median errors, at the scale's low decile, hides psi.
+_MOST_SENSITIVITY = 0.15  # Past this slope of E u in the log scale, a wrong scale biases the curve.
+_LEAST_INFORMATION = 1e-3  # E psi' divides psi, and its estimate can be 0 or less.
+_SHIFTS = np.array([-2.2, -0.9, -0.3, 0.3, 0.9, 2.2])  # A pilot's errors, in standard errors.
 
 
 @dataclass(frozen=True)
@@ -59,11 +61,11 @@ def correct(sample: Sample, pilot: Pilot, rng: np.random.Generator) -> tuple[Cor
     n = len(sample.y)
     if n < _LEAST_ROWS:
         return Correction(f"a score needs at least {_LEAST_ROWS} rows"), pilot
-    if np.median(np.abs(pilot.residuals)) < 1e-7 * sample.y.std():
+    if np.median(np.abs(pilot.residuals)) < _LEAST_ERROR * sample.y.std():
         return Correction("the pilot leaves no errors"), pilot
     if np.max(squares := pilot.residuals**2) > _DOMINANT * squares.sum():
         return Correction("one outlier outweighs all the other rows"), pilot
-    size = np.median(np.abs(pilot.residuals / pilot.spread)) * np.quantile(pilot.spread, 0.1)
+    size = np.median(np.abs(pilot.residuals / pilot.spread)) * np.quantile(pilot.spread, _QUIET)
     step, obstacle = _ties(sample.y, size)
     if obstacle:
         return Correction(f"{obstacle}, so the errors have no smooth density"), pilot
@@ -123,12 +125,12 @@ def _control(
     Those are the variance that shifts of size `pilot_se` give it, and its slope in the log scale.
     """
     values, slopes = score(errors, folds)
-    information = max(float(slopes.mean()), 1e-3)
+    information = max(float(slopes.mean()), _LEAST_INFORMATION)
     u = errors - values / information
     u -= u.mean()
-    share = float(np.clip(errors @ u / (u @ u + 1e-300), 0, 1))
-    some = slice(None, None, len(u) // 50_000 + 1)
-    shifts = pilot_se * np.array([-2.2, -0.9, -0.3, 0.3, 0.9, 2.2])
+    share = float(np.clip(errors @ u / (u @ u + TINY), 0, 1))
+    some = slice(None, None, len(u) // SAMPLED_ROWS + 1)
+    shifts = pilot_se * _SHIFTS
     means = [np.mean(s - score(errors[some] + s, folds[some])[0] / information) for s in shifts]
     scale_slope = np.mean(errors * (1 - slopes / information))
     return share * u, share**2 * float(np.var(means)), share * float(scale_slope)
@@ -137,12 +139,12 @@ def _control(
 def _ties(y: Floats, size: float) -> tuple[float, str]:
     """The step to which the response is rounded, and what in its ties rules out a score."""
     values, counts = np.unique(y, return_counts=True)
-    if len(values) < 10:
+    if len(values) < _LEAST_VALUES:
         return 0.0, f"the response takes only {len(values)} values"
     if (piled := spikes(counts)).any():
         top = int(np.argmax(counts * piled))
         return 0.0, f"{counts[top] / len(y):.0%} of the responses are exactly {values[top]:g}"
-    if np.mean(np.repeat(counts, counts) > 1) < 0.3:
+    if np.mean(np.repeat(counts, counts) > 1) < _ROUNDED:
         return 0.0, ""
     step = float(np.median(np.repeat(np.diff(values), np.minimum(counts[1:], counts[:-1]))))
     coarse = step > _COARSE * size

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import stdtrit
 
-from semifit.arrays import Floats
+from semifit.arrays import TINY, Floats
 from semifit.errors import SemifitError, warn
 from semifit.local.correction import NO_CORRECTION, Correction
 from semifit.local.kernel import Windows, spaced
@@ -21,10 +21,10 @@ from semifit.threads import one_blas_thread
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# A correction of more than this many standard errors is not noise, and fades out.
-_LONGEST_STEP = 3.2
-# A point this share of the range beyond the data has no estimate, whatever the bandwidth.
-_BEYOND = 0.05
+_LONGEST_STEP, _FADE = 3.2, 4  # Past 3.2 standard errors a step is bias, and fades by this power.
+_BEYOND = 0.05  # This share of the range beyond the data, a fit would be pure extrapolation.
+_POINTS = 50  # The efficiency is a ratio of sums over this many, each of which costs a window.
+_FREEDOM_PER_ROW = 8  # Half of a variance is from the model, so t has more than one for each row.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,7 +75,7 @@ class LocalFit:
     def efficiency(self) -> float:
         if self.correction.control is None:
             return 1.0
-        points = self.sample.x[spaced(self.nobs, 50)]
+        points = self.sample.x[spaced(self.nobs, _POINTS)]
         least_squares = replace(self, correction=NO_CORRECTION)
         plain, ours = (fit._variance(points)[0] for fit in (least_squares, self))
         return float(plain.sum() / ours.sum())
@@ -199,7 +199,8 @@ class LocalFit:
             return np.asarray(y.mean() + self._apply(self.windows, points, [y - y.mean()], [])[0])
         plain, near, variance = self._apply(self.windows, points, [y - y.mean(), u], [u**2])
         step = near - self._apply(self._outrigger, points, [u], [])[0]
-        damping = np.minimum(_LONGEST_STEP * np.sqrt(variance) / (np.abs(step) + 1e-100), 1) ** 4
+        longest = _LONGEST_STEP * np.sqrt(variance)
+        damping = (longest / np.maximum(np.abs(step), longest + TINY)) ** _FADE
         return np.asarray(y.mean() + plain - damping * step)
 
     def _variance(self, points: Floats) -> tuple[Floats, Floats]:
@@ -215,5 +216,5 @@ class LocalFit:
         if not isinstance(alpha, Real) or not 0 < alpha < 1:
             raise SemifitError(f"`alpha` must lie between 0 and 1; got {alpha!r}.")
         variance, rows = self._variance(points)
-        freedom = np.minimum(8 * np.maximum(rows, 1), self.nobs - 2)
+        freedom = np.minimum(_FREEDOM_PER_ROW * np.maximum(rows, 1), self.nobs - 2)
         return np.asarray(np.sqrt(variance) * stdtrit(freedom, 1 - alpha / 2))

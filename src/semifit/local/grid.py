@@ -12,23 +12,28 @@ import numpy as np
 from scipy import fft
 from scipy.spatial.distance import cdist
 
-from semifit.arrays import Floats, Ints, number_rows, row_blocks
+from semifit.arrays import TINY, Floats, Ints, number_rows, row_blocks
 from semifit.compiled import compiled
 from semifit.local.exact import by_strip
-from semifit.local.polynomial import LocalDesign, monomials, profile, solve
+from semifit.local.polynomial import EDGE, LocalDesign, monomials, profile, solve
 from semifit.local.stencils import radius, stencils
 
 # Nodes to the bandwidth, by the number of covariates. The uniform kernel's step needs far more.
 _NODES, _NODES_IF_UNIFORM = {1: 128, 2: 14, 3: 9, 4: 5}, {1: 512, 2: 128}
-_FINER = (1.4, 2.0, 3.0)
-_MOST_ENTRIES = 2**26
-# A tile's side in bandwidths, by degree. Powers about its centre lose precision with its size.
-_SIDE = (32, 32, 12, 6)
-_LEAST_POINTS, _LEAST_ROWS_PER_TERM = 100, 8
+_FINER = (1.4, 2.0, 3.0)  # Small steps, since the cost grows as their power d.
+_MOST_ENTRIES = 2**26  # Half a gigabyte for a grid's sums.
+_SIDE = (32, 32, 12, 6)  # A tile's, in bandwidths, by degree. Powers lose precision with its size.
+_LEAST_POINTS = 100  # Fewer do not repay a grid.
+_LEAST_ROWS_PER_TERM = 8  # In a sparser window, errors in the kernel do not average out.
 # A point is left to the exact sums if the kernel's error would move it by more than this many
 # standard errors: with equal variances, and with variances as large as the vectors' squares.
 _MOST_ERROR = np.array([0.1, 0.2])
-_MOST_OUTLIERS, _MOST_LEVELS = 64, 12
+_ROWS_PER_MASS = 2  # The kernel's mean over a window is roughly a half.
+_MOST_LEVELS = 12  # A box for each of more values would cost too many grids.
+_MOST_OUTLIERS, _FAR = 64, 3  # Values past 3 times the 99th percentile; each costs an exact sum.
+_FINEST_LATTICE = 0.9  # Of the usual step. A finer lattice would need more nodes than splines do.
+_ROUNDING, _OFF_LATTICE = 1e-9, 1e-7  # Relative errors of the transforms, and of values on nodes.
+_NS_TO_START, _NS_PER_NODE, _NS_PER_ROW, _NS_PER_FIELD = 2e6, 25, 200, 10  # Rough timings.
 
 
 def resolutions(design: LocalDesign, n_linear: int, n_squared: int) -> list[int]:
@@ -60,7 +65,7 @@ def tiles(
         if np.prod(nodes * extents + 3) <= most:
             break
         counts[np.argmax(span / counts)] *= 2
-    sides = np.floor(z * counts / (span * (1 + 1e-9) + 1e-9))
+    sides = np.floor(z * counts / (span * EDGE + _ROUNDING))
     for j, values in enumerate(map(np.unique, z.T)):
         # With a box for each of a few uneven values, none leaks into the windows of another.
         if len(values) <= _MOST_LEVELS and not _spacing(values, 1 / nodes)[1]:
@@ -88,7 +93,7 @@ class Grid:
 
     @classmethod
     def around(cls, design: LocalDesign, points: Floats, nodes: int) -> Grid:
-        x, margin = design.x, design.bandwidth * (1 + 1e-9)
+        x, margin = design.x, design.bandwidth * EDGE
         low, high = points.min(axis=0) - margin, points.max(axis=0) + margin
         start, stop = np.searchsorted(x[:, 0], low[0]), np.searchsorted(x[:, 0], high[0], "right")
         rows = start + np.flatnonzero(np.all((x[start:stop] >= low) & (x[start:stop] <= high), 1))
@@ -126,9 +131,9 @@ class Grid:
     def cost(self, n_linear: int, n_squared: int) -> float:
         """Roughly, the nanoseconds that `apply` takes."""
         fields = sum(_fields(self.design, n_linear, n_squared))
-        each = 200 + fields * (10 + 0.5 * self._widths.prod())
-        convolving = 25 * (fields + 2) * np.prod(self.shape + self._radius, dtype=float)
-        return float(2e6 + convolving + each * (len(self.rows) + len(self.points)))
+        each = _NS_PER_ROW + fields * (_NS_PER_FIELD + self._widths.prod() / 2)
+        convolving = _NS_PER_NODE * (fields + 2) * np.prod(self.shape + self._radius, dtype=float)
+        return float(_NS_TO_START + convolving + each * (len(self.rows) + len(self.points)))
 
     def apply(self, linear: Floats, squared: Floats) -> Floats:
         """As `Windows.apply`, for vectors on `rows`, with NaN where the grid cannot be trusted."""
@@ -154,7 +159,7 @@ class Grid:
             own = profile(design.kernel, cdist(*offsets, "sqeuclidean")) * (columns @ terms)
             values += np.hstack([own @ excess[:, :k], own**2 @ excess[:, k:]])
             errors, variances = gathered[:, -2:], gathered[:, -4:-2]
-            allowed = _MOST_ERROR**2 * variances + 1e-9 * variances[:, :1]
+            allowed = _MOST_ERROR**2 * variances + _ROUNDING * variances[:, :1]
             values[np.any(errors > allowed, axis=1)] = np.nan
             result.append(values)
         return np.vstack(result)
@@ -164,7 +169,7 @@ class Grid:
         design, sums = self.design, np.zeros((self.shape.prod(), n_fields))
         q = len(monomials(len(self.low), design.degree))
         sizes = np.hstack([vectors[:, :k] ** 2, vectors[:, k:]])
-        sizes = sizes @ (1 / (sizes.mean(axis=0) + 1e-300))
+        sizes = sizes @ (1 / (sizes.mean(axis=0) + TINY))
         for block in row_blocks(len(self.rows), n_fields):
             x, w = design.x[self.rows[block]], design.weights[self.rows[block], None]
             powers, v = w * self._powers(x, 2 * design.degree), vectors[block].T[:, :, None]
@@ -191,7 +196,8 @@ class Grid:
 def _spacing(values: Floats, usual: float) -> tuple[float, bool]:
     """The step between nodes, and whether the sorted values, from 0, all lie on them."""
     step = np.diff(values).min(initial=values[-1] or 1.0)
-    if step > 0.9 * usual and np.allclose(values / step, np.rint(values / step), rtol=0, atol=1e-7):
+    coarse = step > _FINEST_LATTICE * usual
+    if coarse and np.abs(values / step - np.rint(values / step)).max() <= _OFF_LATTICE:
         return float(step), True
     return usual, False
 
@@ -201,7 +207,7 @@ def _winsorised(vectors: Floats) -> Floats:
     if len(vectors) <= _MOST_OUTLIERS:
         return vectors
     sizes = np.sort(np.abs(vectors), axis=0)
-    limit = np.maximum(3 * sizes[-len(sizes) // 100], sizes[-1 - _MOST_OUTLIERS])
+    limit = np.maximum(_FAR * sizes[-len(sizes) // 100], sizes[-1 - _MOST_OUTLIERS])
     return np.asarray(vectors.clip(-limit, limit))
 
 
@@ -253,7 +259,7 @@ def _finish(
         for a in range(q):
             for b in range(a + 1):
                 gram[a, b] = sums[p, products[a, b]]
-        column = solve(gram, columns[p], 2 * sums[p, count], 1e-9 * sums[p, 0])
+        column = solve(gram, columns[p], _ROWS_PER_MASS * sums[p, count], _ROUNDING * sums[p, 0])
         complete = True
         for a in range(q):
             columns[p, a] = column[a]

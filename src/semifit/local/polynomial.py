@@ -17,9 +17,10 @@ KERNELS = {
     "triweight": (2, 3),
     "tricube": (3, 3),
 }
-# A term is left out where it would give the estimate more variance than this many times one row's.
-# The first limit is for windows with fewer than four rows for each term.
-_MOST_VARIANCE_IF_SPARSE, _MOST_VARIANCE = 2.0, 25.0
+EDGE = 1 + 1e-9  # In bandwidths. A row on the window's edge is inside, whatever the rounding.
+_MOST_VARIANCE = 25.0  # In rows' variances. A term that takes an estimate past it is dropped.
+_SPARSE, _MOST_VARIANCE_IF_SPARSE = 4, 2.0  # Under four rows a term, fits are erratic.
+_COLLINEAR = 1e-11  # A pivot under this share of its diagonal entry is rounding error.
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def profile(kernel: str, squares: Floats) -> Floats:
     """The kernel at those squared distances."""
     inner, outer = KERNELS[kernel]
     if outer == 0:
-        return np.asarray(squares <= 1 + 1e-9, np.float64)
+        return np.asarray(squares <= EDGE, np.float64)
     return np.asarray(np.maximum(1 - squares ** (inner / 2), 0) ** outer)
 
 
@@ -53,7 +54,7 @@ def solve(gram: Floats, at: Floats, m: float, floor: float) -> Floats:
     `at` has the terms at the point. A pivot under `floor` is rounding error.
     """
     q, typical, variance = len(gram), gram[0, 0] / m, 0.0
-    column, limit = np.zeros(q), _MOST_VARIANCE_IF_SPARSE if m < 4 * q else _MOST_VARIANCE
+    column, limit = np.zeros(q), _MOST_VARIANCE_IF_SPARSE if m < _SPARSE * q else _MOST_VARIANCE
     for a in range(q):
         pivot, value = gram[a, a], at[a]
         for b in range(a):
@@ -62,7 +63,7 @@ def solve(gram: Floats, at: Floats, m: float, floor: float) -> Floats:
             gram[a, b] /= gram[b, b]
             pivot -= gram[a, b] ** 2
             value -= gram[a, b] * column[b]
-        real = pivot > max(1e-11 * gram[a, a], floor)
+        real = pivot > max(_COLLINEAR * gram[a, a], floor)
         if real and (variance + value * value / pivot) * typical <= limit:
             gram[a, a] = np.sqrt(pivot)
             column[a] = value / gram[a, a]

@@ -8,16 +8,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from semifit.arrays import Floats, Ints
+from semifit.arrays import TINY, Floats, Ints
 from semifit.bases.cubic import cubic_regression
 
-FOLDS = 5
-_GRID = 300
-# Per row, from a straight line to almost no smoothing.
-_PENALTIES = 10.0 ** np.r_[4, 0.5:-7.6:-0.75]
-# A score is used, and a region cut, if the held-out loss falls by this many standard errors.
-_CLEAR_GAIN, _CLEAR_CUT = 1.75, 2.4
-_LEAST_PER_REGION, _MOST_JUDGED, _DEEPEST = 150, 100_000, 3
+FOLDS = 5  # Each psi sees four fifths of the rows; more folds cost more fits.
+SAMPLED_ROWS, _MOST_JUDGED = 50_000, 100_000  # Enough for a quantile or mean, and to judge a cut.
+_GRID = 300  # Ten cells or more to a knot, so that counting errors in cells loses little.
+_KNOTS_PER_ROOT, _KNOTS = 3, (8, 30)  # 3 n^(1/4) within bounds; the penalty does the smoothing.
+_AT_QUANTILES = 0.6  # Knots lie this far from even steps to quantiles, so the tails keep some.
+_TAIL_SHARE, _TAIL_ROWS = 0.001, 1.5  # These lie beyond the grid, so no outlier stretches it.
+_PENALTIES = 10.0 ** np.r_[4, 0.5:-7.6:-0.75]  # Per row, from a line to almost no smoothing.
+_RIDGE, _LEAST_WIDTH, _PADDING = 1e-6, 1e-9, 1e-6  # They keep psi defined when errors are tied.
+_CLEAR_GAIN = 1.75  # Standard errors of held-out loss that a score must save, as it may be noise.
+_CLEAR_CUT = 2.4  # The same for a cut, and higher since the best of several is taken.
+_CUTS, _DEEPEST = (0.3, 0.5, 0.7), 3  # Quantiles tried, and levels of cuts. Each costs two fits.
+_LEAST_PER_REGION = 150  # With fewer rows, a region's own score is too noisy to gain.
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ class Score:
         cells = folds * len(level) + np.searchsorted(grid, errors)
         counts = np.bincount(cells, minlength=FOLDS * len(level)).reshape(FOLDS, -1)
         others = (counts.sum(axis=0) - counts).astype(np.float64)
-        ridges = len(errors) * _PENALTIES[:, None] * penalty + 1e-6
+        ridges = len(errors) * _PENALTIES[:, None] * penalty + _RIDGE
         systems = (others[:, None, :] * level.T) @ level
         systems = systems + ridges[:, None, None] * np.eye(len(penalty))
         betas = np.linalg.solve(systems, (others @ slope)[None, ..., None])[..., 0]
@@ -62,20 +67,17 @@ class Score:
         values = self.values[folds, cell] + slopes * (inside - self.grid[cell])
         return values, slopes * (inside == errors)
 
-    def loss(self, errors: Floats, folds: Ints) -> Floats:
-        values, slopes = self(errors, folds)
-        return values**2 - 2 * slopes
-
 
 def _basis(errors: Floats) -> tuple[Floats, Floats, Floats]:
     """A grid that is finest at the middle, a natural spline's columns there, and their penalty."""
-    n, k = len(errors), int(np.clip(3 * len(errors) ** 0.25, 8, 30))
-    tail = max(0.001, 1.5 / n)
-    quantiles = np.quantile(errors[:: n // 50_000 + 1], np.linspace(tail, 1 - tail, k))
-    middle, width = quantiles[k // 2], quantiles[3 * k // 4] - quantiles[k // 4] + 1e-9
-    low, high = np.arcsinh((quantiles[[0, -1]] - middle) / width) + np.array([-1e-6, 1e-6])
+    n, k = len(errors), int(np.clip(_KNOTS_PER_ROOT * len(errors) ** 0.25, *_KNOTS))
+    tail = max(_TAIL_SHARE, _TAIL_ROWS / n)
+    quantiles = np.quantile(errors[:: n // SAMPLED_ROWS + 1], np.linspace(tail, 1 - tail, k))
+    middle, width = quantiles[k // 2], quantiles[3 * k // 4] - quantiles[k // 4] + _LEAST_WIDTH
+    low, high = np.arcsinh((quantiles[[0, -1]] - middle) / width) + np.r_[-_PADDING, _PADDING]
     grid, even = (middle + width * np.sinh(np.linspace(low, high, count)) for count in (_GRID, k))
-    spline = cubic_regression(grid[:, None], k, (0.6 * quantiles + 0.4 * even)[:, None], True)
+    knots = _AT_QUANTILES * quantiles + (1 - _AT_QUANTILES) * even
+    spline = cubic_regression(grid[:, None], k, knots[:, None], True)
     return grid, spline(grid[:, None]), spline.penalty / spline.penalty[2]
 
 
@@ -83,7 +85,8 @@ def partition(x: Floats, errors: Floats, folds: Ints) -> list[Ints]:
     """The rows of each region in which the errors' law seems to be one."""
 
     def losses(rows: Ints) -> Floats:
-        return Score.fit(errors[rows], folds[rows]).loss(errors[rows], folds[rows])
+        values, slopes = Score.fit(errors[rows], folds[rows])(errors[rows], folds[rows])
+        return values**2 - 2 * slopes
 
     def refine(rows: Ints, depth: int) -> list[Ints]:
         if depth == _DEEPEST or len(rows) < 2 * _LEAST_PER_REGION:
@@ -92,14 +95,14 @@ def partition(x: Floats, errors: Floats, folds: Ints) -> list[Ints]:
         best, whole = _CLEAR_CUT, losses(judged)
         halves: list[Ints] = []
         for column in x.T:
-            for cut in np.unique(np.quantile(column[judged], [0.3, 0.5, 0.7])):
+            for cut in np.unique(np.quantile(column[judged], _CUTS)):
                 below, gain = column[judged] <= cut, whole.copy()
                 if min(below.sum(), (~below).sum()) < _LEAST_PER_REGION:
                     continue
                 for side in (below, ~below):
                     gain[side] -= losses(judged[side])
-                if (evidence := float(gain.sum() / np.sqrt(gain @ gain + 1e-300))) > best:
-                    best, halves = evidence, [rows[column[rows] <= cut], rows[column[rows] > cut]]
+                if (z := float(gain.sum() / np.sqrt(gain @ gain + TINY))) > best:
+                    best, halves = z, [rows[column[rows] <= cut], rows[column[rows] > cut]]
         return [region for half in halves for region in refine(half, depth + 1)] or [rows]
 
     return refine(np.arange(len(errors)), 0)

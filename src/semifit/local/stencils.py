@@ -13,12 +13,13 @@ from semifit.local.polynomial import profile
 # The quadratic B-spline at the nodes, and its convolution with itself.
 _QUADRATIC = np.array([1, 6, 1]) / 8
 _QUINTIC = BSpline.basis_element(np.arange(-3, 4), extrapolate=False)
-_QUADRATURE_POINTS = 2e6
+_QUADRATURE_POINTS, _PER_NODE = 2e6, (3, 8)  # In all and on each axis: accuracy against time.
+_SLACK = 1e-6  # In nodes. One on the window's edge is inside, whatever the rounding.
 
 
 def radius(step: float, on_nodes: bool) -> int:
     """The stencil's half-width in nodes, which are `step` bandwidths apart."""
-    return int(1 / step + 1e-6) + 2 * (not on_nodes)
+    return int(1 / step + _SLACK) + 2 * (not on_nodes)
 
 
 @lru_cache(maxsize=8)
@@ -50,7 +51,7 @@ def _projection(step: float, on_nodes: bool, d: int) -> tuple[Floats, Floats]:
     if on_nodes:
         return step * nodes, np.eye(len(nodes))
     half = round(1 / step)
-    each = int(np.clip(_QUADRATURE_POINTS ** (1 / d) / (2 * half), 3, 8))
+    each = int(np.clip(_QUADRATURE_POINTS ** (1 / d) / (2 * half), *_PER_NODE))
     fine = (np.arange(-half * each, half * each) + 0.5) / each
     overlap = _QUINTIC(np.arange(-2, 3))
     gram = toeplitz(np.pad(np.convolve(overlap, overlap)[4:], (0, len(nodes) - 5)))

@@ -9,13 +9,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from semifit.arrays import Floats
+from semifit.arrays import TINY, Floats
 from semifit.local.correction import Correction
 from semifit.local.kernel import Windows, spaced
 
-_POINTS = 150
-# An excess counts past this many standard errors. If the errors' law changes, one is b2 to it.
-_CLEAR = 2.0
+_POINTS = 150  # The step's size is a mean over this many, each of which costs a window.
+_CLEAR = 2.0  # An excess under this many standard errors may be chance.
+_TRACE_RATIO = 1.25  # tr S / tr SS' of Epanechnikov's kernel, which counts independent windows.
+_LEAST_VARIANCE = 1e-6  # Of the window's, as the step's is a difference that can fall below 0.
 
 
 def outrigger_of(windows: Windows, reach: float) -> Windows:
@@ -32,8 +33,7 @@ def temper(
     points, weights = windows.x[rows], spread[rows] ** -2.0 / len(rows)
     vectors = np.column_stack([u, correction.bias * ones]), np.column_stack([u**2, ones])
     near = windows.apply(points, *vectors)
-    # About as many independent windows as the fit has degrees of freedom.
-    freedom = max(1.25 * len(u) * float(near[:, 3].mean()) - len(correction.regions), 1.0)
+    freedom = max(_TRACE_RATIO * len(u) * float(near[:, 3].mean()) - len(correction.regions), 1.0)
     # Centring u in each region has already taken some variance out of the step.
     members = np.zeros((len(u), len(correction.regions)))
     for j, region in enumerate(correction.regions):
@@ -44,7 +44,7 @@ def temper(
         far = outrigger_of(windows, reach).apply(points, *vectors)
         step, bias = (near - far)[:, :2].T
         noise = near[:, 2] - np.maximum(far[:, 2], absorbed)
-        variance = max(float(weights @ noise), 1e-6 * float(weights @ near[:, 2]), 1e-300)
+        variance = max(float(weights @ noise), _LEAST_VARIANCE * float(weights @ near[:, 2]), TINY)
         excess = float(weights @ step**2) / variance - 1
         if correction.heterogeneous:
             # A step can be small because its bias happened to cancel its noise.

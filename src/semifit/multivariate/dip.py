@@ -16,12 +16,14 @@ from semifit.arrays import Floats
 from semifit.multivariate import shape
 from semifit.resampling.nulls import SMALLEST_PVALUE
 
-LEAST_ROWS = 8
-_FARTHEST_SCORE = 40.0
+LEAST_ROWS = 8  # The smallest size in the table.
+_FARTHEST_SCORE = 40.0  # Its p-value underflows, so the quantiles need reach no further.
+_LAST_SCORES, _STEEPER = 7, 1.25  # Beyond the table, their slope is raised to err on the safe side.
+_CRITICAL_SCORE = 1.6  # Laws are compared at the next score in the table, near the 5% level.
 # A flat top with a share q of the rows has sqrt(q) of a uniform's dip. Between soft edges q < 0.8,
 # and in a smaller sample less of the top shows as flat. These are sizes, and sqrt(q) at each.
 _SIZES, _SOFT_TOP, _SOFT_TOP_AVERAGED = (500, 2500), (0.87, 0.89), (0.75, 0.89)
-_NORMAL_LAW = 7
+_NORMAL_LAW = 7  # Its place in the table, after the Beta laws.
 
 
 def dips(samples: Floats) -> Floats:
@@ -50,7 +52,7 @@ def reference(samples: Floats, averaged: bool = False) -> tuple[Floats, Floats]:
         np.interp(measure(samples), at, laws)
         for measure, at in zip(shape.MEASURES, shapes.T, strict=True)
     )
-    critical = quantiles[:, np.searchsorted(scores, 1.6)]
+    critical = quantiles[:, np.searchsorted(scores, _CRITICAL_SCORE)]
     top = np.interp(samples.shape[1], _SIZES, _SOFT_TOP_AVERAGED if averaged else _SOFT_TOP)
     flattest = np.interp(-top * critical[0], -critical, laws)
     law = np.minimum(np.minimum(by_curvature, by_tail), np.maximum(by_shoulders, flattest))
@@ -71,8 +73,8 @@ def _table_for(n: int) -> tuple[Floats, Floats, Floats]:
     dips *= np.sqrt(min(sizes[-1] / n, 1))
     # The dip has a Gaussian tail, so far out its quantiles are linear in the score.
     scores = table["scores"]
-    slope = (dips[:, -1] - dips[:, -7]) / (scores[-1] - scores[-7])
-    farthest = dips[:, -1] + 1.25 * slope * (_FARTHEST_SCORE - scores[-1])
+    slope = (dips[:, -1] - dips[:, -_LAST_SCORES]) / (scores[-1] - scores[-_LAST_SCORES])
+    farthest = dips[:, -1] + _STEEPER * slope * (_FARTHEST_SCORE - scores[-1])
     return np.append(scores, _FARTHEST_SCORE), np.column_stack([dips, farthest]), shapes
 
 

@@ -11,6 +11,9 @@ from scipy.sparse.linalg import svds
 
 from semifit.arrays import Floats, Ints
 
+_TOLERANCE = 1e-3  # Of the principal components, which only guide a hunt.
+_LEAST_SQUARE = 1e-12  # A typical row's, beside the largest entry's, or products would overflow.
+
 
 @dataclass(frozen=True)
 class InnerProducts:
@@ -43,9 +46,8 @@ class InnerProducts:
 
     def leading(self, count: int) -> InnerProducts:
         """Those of the rows' scores on that many principal components."""
-        vectors, sizes, _ = svds(
-            self.matrix, count, tol=1e-3, v0=np.cos(np.arange(min(self.matrix.shape)))
-        )
+        start = np.cos(np.arange(min(self.matrix.shape)))
+        vectors, sizes, _ = svds(self.matrix, count, tol=_TOLERANCE, v0=start)
         return InnerProducts.of(unit_scaled(vectors * sizes ** (0.5 if self.formed else 1)))
 
     def project(self, weights: Floats) -> Floats:
@@ -58,5 +60,5 @@ def unit_scaled(x: Floats) -> Floats:
     """Scaled so that a typical row has length one, to keep products within single precision."""
     x = x / (max(x.max(), -x.min()) or 1)
     squares = np.einsum("ij,ij->i", x, x)
-    x /= np.sqrt(max(np.median(squares), 1e-12))
+    x /= np.sqrt(max(np.median(squares), _LEAST_SQUARE))
     return x

@@ -10,6 +10,12 @@ from semifit.arrays import Bools, Floats
 from semifit.errors import DataError, counted
 from semifit.formula.table import NUMERIC_KINDS, to_pandas
 
+_CONSTANT_ULPS, _TIED_ULPS = 8, 4  # Arithmetic alone moves values by a few units in the last place.
+_SAME = 1e-5  # Of the interdecile range. Closer values differ only by floating-point arithmetic.
+_LEAST_COMMON, _COMMON_PER_ROOT = 3, 0.2  # A value seen under 3 or 0.2 sqrt(n) times may be stray.
+_UNEVEN = 1.6  # Neighbouring gaps in a larger ratio are not steps of one grid.
+_BEAT = 1.5  # Uneven steps, as from inches to whole centimetres, beat: widen by their difference.
+
 
 def read_matrix(data: Any, name: str, least_rows: int) -> tuple[Floats, pd.Index]:
     """The numbers, shape (n, p), and the columns' names. A vector is one column."""
@@ -53,7 +59,7 @@ def _numbers(column: pd.Series, name: str) -> Floats:
 
 def constant_columns(values: Floats) -> Bools:
     """Those that vary by no more than floating-point arithmetic explains."""
-    return np.asarray(np.ptp(values, axis=0) <= 8 * np.spacing(np.abs(values[0])))
+    return np.asarray(np.ptp(values, axis=0) <= _CONSTANT_ULPS * np.spacing(np.abs(values[0])))
 
 
 def unround(x: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
@@ -64,7 +70,7 @@ def unround(x: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """
     x, ordered = np.array(x, order="F"), np.sort(x, axis=0)
     steps = np.zeros(x.shape[1])
-    tied = np.diff(ordered, axis=0) <= 4 * np.spacing(np.abs(ordered[1:]))
+    tied = np.diff(ordered, axis=0) <= _TIED_ULPS * np.spacing(np.abs(ordered[1:]))
     for j in np.flatnonzero(tied.any(axis=0)):
         steps[j] = _step(ordered[:, j])
         x[:, j] += steps[j] * (rng.random((3, len(x))).sum(axis=0) - 1.5)
@@ -79,12 +85,11 @@ def _step(ordered: Floats) -> float:
     """
     n = len(ordered)
     spread = ordered[-1 - n // 10] - ordered[n // 10] or np.ptp(ordered)
-    # Values this close differ only by floating-point arithmetic.
-    first = np.flatnonzero(np.diff(ordered, prepend=-np.inf) > 1e-5 * spread)
+    first = np.flatnonzero(np.diff(ordered, prepend=-np.inf) > _SAME * spread)
     values, counts = ordered[first], np.diff(first, append=n)
     beside_ties = np.diff(values)[(counts[1:] > 1) | (counts[:-1] > 1)]
     usual = np.quantile(beside_ties, 0.5, method="lower") if len(beside_ties) else 0
-    gaps = np.diff(values[counts >= max(3, 0.2 * n**0.5)])
+    gaps = np.diff(values[counts >= max(_LEAST_COMMON, _COMMON_PER_ROOT * n**0.5)])
     larger, smaller = np.maximum(gaps[1:], gaps[:-1]), np.minimum(gaps[1:], gaps[:-1])
-    # Uneven steps, as from inches to whole centimetres, beat with a longer period.
-    return float((2.5 * larger - 1.5 * smaller)[larger <= 1.6 * smaller].max(initial=usual))
+    steps = larger + _BEAT * (larger - smaller)
+    return float(steps[larger <= _UNEVEN * smaller].max(initial=usual))

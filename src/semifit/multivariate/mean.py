@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from semifit.arrays import Floats, Ints, concentration
+from semifit.arrays import TINY, Floats, Ints, concentration
 from semifit.copies import warn_of_copies
 from semifit.dependence import Dependence, Groups, Rows
 from semifit.errors import DataError
@@ -25,11 +25,12 @@ from semifit.resampling.workers import Place, workers
 from semifit.streams import stream
 from semifit.threads import one_blas_thread
 
-_LEAST_UNITS = 10
-# Sign flips take a subsample in which about this many units carry the variance.
-_FLIPPED_UNITS = 200
-# A task holds about this many weights at once.
-_TASK_ENTRIES = 2**18
+_LEAST_UNITS = 10  # With fewer, a half has too few for its t-statistic to be near normal.
+_FLIPPED_UNITS = 200  # Units that carry a flipped subsample's variance: accuracy against time.
+_TASK_ENTRIES, _MOST_PER_TASK = 2**18, 16  # Weights held at once; replicates on one subsample.
+_BORROWED = 0.5  # Of the hunting half's variance. More would cost power where no event is rare.
+_AT_MU = 1e-12  # A constant column this near to `mu`, relatively, differs by rounding error.
+_LEAST_VARIANCE = 1e-15  # Of the squared total, so that t stays finite when a half is constant.
 
 
 def mean_test(
@@ -97,7 +98,7 @@ def mean_test(
     values, names = read_matrix(X, "X", _LEAST_UNITS)
     x: Floats = values - _centre(mu, names, by_name=hasattr(X, "columns"))
     constant = constant_columns(values)
-    at_mu = np.isclose(x[0], 0, atol=1e-12 * np.abs(values[0]))
+    at_mu = np.isclose(x[0], 0, atol=_AT_MU * np.abs(values[0]))
     if (impossible := constant & (~at_mu | constant.all())).any():
         j = impossible.argmax()
         raise DataError(
@@ -118,7 +119,7 @@ def mean_test(
     with workers(splits, n_jobs, progress, effort.load) as pool:
         observed = observe(pool, effort, per_task=max(4 * _TASK_ENTRIES // len(x), 1))
         if method == "multiplier":
-            most = int(np.clip(_TASK_ENTRIES // (size * effort.n_splits), 1, 16))
+            most = int(np.clip(_TASK_ENTRIES // (size * effort.n_splits), 1, _MOST_PER_TASK))
             task = partial(_flipped, size, effort.n_splits, effort.seed)
             batches = pool.replicates(task, effort.batches, most)
             verdict = engine.aggregate(
@@ -143,13 +144,10 @@ def _centre(mu: Any, names: pd.Index, by_name: bool) -> Floats:
         mu = mu.reindex(names) if by_name and isinstance(mu, pd.Series) else mu
         centre = np.broadcast_to(np.asarray(mu, np.float64).squeeze(), len(names))
     except TypeError, ValueError:
-        raise DataError(
-            f"`mu` must be one number, or one for each of the {len(names):,} columns."
-        ) from None
-    if not np.isfinite(centre).all():
-        raise DataError(
-            f"`mu` is missing or infinite for column `{names[np.isfinite(centre).argmin()]}`."
-        )
+        message = f"`mu` must be one number, or one for each of the {len(names):,} columns."
+        raise DataError(message) from None
+    if (bad := ~np.isfinite(centre)).any():
+        raise DataError(f"`mu` is missing or infinite for column `{names[bad.argmax()]}`.")
     return centre
 
 
@@ -195,9 +193,9 @@ def _statistics(
     # There each row is projected on the sum of the rest.
     scores -= points.squares
     scores *= hunting
-    squares = np.maximum(squares, _moments(scores, half)[1] / 2)
+    squares = np.maximum(squares, _BORROWED * _moments(scores, half)[1])
     # Wallace's (1959) formula makes t normal.
-    ratio = total**2 / (half * squares + 1e-15 * total**2 + 1e-300)
+    ratio = total**2 / (half * squares + _LEAST_VARIANCE * total**2 + TINY)
     return np.asarray(np.sign(total) * np.sqrt((half - 1.5) * np.log1p(ratio)))
 
 

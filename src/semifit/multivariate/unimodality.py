@@ -22,9 +22,8 @@ from semifit.resampling.workers import workers
 from semifit.streams import stream
 from semifit.threads import one_blas_thread
 
-_LEAST_SUBSAMPLE = 2 * dip.LEAST_ROWS
-# A task holds about this many rows times splits.
-_TASK_ENTRIES = 2**19
+_LEAST_SUBSAMPLE = 2 * dip.LEAST_ROWS  # Each half gets a dip test.
+_TASK_ENTRIES, _MOST_PER_TASK = 2**19, 50  # Rows times splits, and splits: they bound memory.
 # diptest holds the GIL. Past this many subsampled rows times splits, processes repay their start.
 _WORTH_PROCESSES = 3e6
 
@@ -96,7 +95,7 @@ def unimodality_test(
         # An outlier would move the mean so far that single precision lost the other rows.
         x -= np.median(x, axis=0)
         hunts = DipHunts.of(x, averaged=effort.n_splits > 1)
-    per_task = int(np.clip(_TASK_ENTRIES // len(x), 1, 50))
+    per_task = int(np.clip(_TASK_ENTRIES // len(x), 1, _MOST_PER_TASK))
     # A worker process that started its own would wait for them to idle out before it could exit.
     long = effort.n_splits * effort.batches[0] * size > _WORTH_PROCESSES and not parent_process()
     prefer = "processes" if long else "threads"
