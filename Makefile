@@ -33,8 +33,8 @@ docs: $(VIGNETTES)
 	$(BIN)/mkdocs build --strict --quiet
 
 bench: $(VENV)/.installed-dev
-	$(BIN)/python -m benchmarks.bench
-	$(BIN)/python -m benchmarks.overheads
+	$(BIN)/python -m benchmarks speed_by_size
+	$(BIN)/python -m benchmarks overheads
 
 build/pages/vignettes/%.md: vignettes/%.py $(shell find src -name '*.py') $(VENV)/.installed-docs
 	$(BIN)/jupytext --quiet --to ipynb --output - $< | PATH=$(abspath $(BIN)):$$PATH $(BIN)/jupyter-nbconvert \

@@ -1,1 +1,5 @@
-"""Studies of level, power, replicability and speed. Run each as `python -m benchmarks.NAME`."""
+"""Studies of level, power, replicability and speed. `python -m benchmarks` lists them."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]

@@ -24,8 +24,8 @@ from matplotlib import pyplot
 from scipy import stats
 
 import semifit as sf
-from benchmarks import williamson
-from benchmarks.design import additive, frame
+from benchmarks.designs.design import additive, frame
+from benchmarks.peers import williamson
 
 FULL = bool(os.environ.get("FULL"))
 (DATASETS, SPLITS), TAUS = (200, 48) if FULL else (10, 1), range(0, 11, 2)

@@ -6,8 +6,8 @@
 # Gaussian, by how well 2-means splits them. Here are both on 300 rows in 20 dimensions, from two
 # uniform balls or two multivariate t laws. At tau = 0 there is one cluster. SigClust's p-values
 # were recorded from R's sigclust package, with its default covariance estimate, by
-# `benchmarks/sigclust.py`. A quick run has 8 data sets for each point, so one false rejection shows
-# as 0.12. With `FULL=1` it has 20.
+# `benchmarks/peers/sigclust.py`. A quick run has 8 data sets for each point, so one false
+# rejection shows as 0.12. With `FULL=1` it has 20.
 
 # %%
 import os
@@ -17,7 +17,7 @@ from joblib import Parallel, delayed
 from matplotlib import pyplot
 
 import semifit as sf
-from benchmarks import sigclust
+from benchmarks.peers import sigclust
 
 runs = pd.read_csv(sigclust.RECORDED).rename(columns={"p": "SigClust"})
 runs = runs if os.environ.get("FULL") else runs[runs.seed < 8]

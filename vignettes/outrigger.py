@@ -14,8 +14,8 @@ import pandas as pd
 from matplotlib import pyplot
 
 import semifit as sf
-from benchmarks.curves import additive
-from benchmarks.outrigger import AT_ZERO, estimates_at_zero
+from benchmarks.designs.curves import additive
+from benchmarks.studies.outrigger import AT_ZERO, estimates_at_zero
 
 FULL = bool(os.environ.get("FULL"))
 seeds = range(1000 if FULL else 150)

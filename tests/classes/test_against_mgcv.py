@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import norm, t
 
-from benchmarks.cases import CASES, shown
+from benchmarks.designs.real_fits import CASES, shown
 
 # The criterion has two minima here, and we stop at the other one. tests/r shows that at mgcv's
 # minimum our criterion has mgcv's value.

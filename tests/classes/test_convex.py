@@ -10,8 +10,8 @@ from scipy.optimize import linprog, minimize
 from scipy.special import expit, huber, ndtri
 
 import semifit as sf
-from benchmarks.intervals import errors
-from benchmarks.true_nulls import HUBER
+from benchmarks.designs.spreads import errors
+from benchmarks.designs.true_semiparametric import HUBER
 
 
 def draw(n=600, seed=0):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import semifit as sf
-from benchmarks.true_uneven import DOMINATED
+from benchmarks.designs.true_uneven import DOMINATED
 from semifit.classes.influence import bounded_influence
 from semifit.formula.covariates import hunted_covariates
 

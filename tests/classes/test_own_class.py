@@ -9,7 +9,7 @@ import pytest
 from sklearn.tree import DecisionTreeRegressor
 
 import semifit as sf
-from benchmarks.true_nulls import TRUE_NULLS, Harmonics
+from benchmarks.designs.true_semiparametric import TRUE_NULLS, Harmonics
 
 
 def test_against_the_same_class_as_a_formula():

@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeRegressor
 from statsmodels.stats.multitest import multipletests
 
 import semifit as sf
-from benchmarks.true_nulls import TRUE_NULLS
+from benchmarks.designs.true_semiparametric import TRUE_NULLS
 
 ONE = {"n_splits": 1, "rng": 3}
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import semifit as sf
-from benchmarks.cases import CASES
+from benchmarks.designs.real_fits import CASES
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if case.method != "glm"], ids=str)

@@ -8,7 +8,7 @@ from matplotlib import pyplot
 from scipy import stats
 
 import semifit as sf
-from benchmarks.user_statistics import projected_mean
+from benchmarks.designs.user_statistics import projected_mean
 
 X = np.random.default_rng(0).normal(0.1, size=(150, 3))
 QUICK = {"n_splits": 10, "n_subsamples": 100, "rng": 1}

@@ -9,7 +9,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import semifit as sf
-from benchmarks.user_statistics import projected_mean
+from benchmarks.designs.user_statistics import projected_mean
 
 X = np.random.default_rng(0).normal(0.08, size=(200, 4))
 # Dask leaves sockets for the garbage collector when a worker dies.

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import semifit as sf
-from benchmarks.user_statistics import projected_mean
+from benchmarks.designs.user_statistics import projected_mean
 from semifit.resampling import progress
 
 X = np.random.default_rng(0).normal(size=(200, 4))

@@ -7,7 +7,7 @@ from matplotlib import pyplot
 from sklearn.linear_model import Ridge
 
 import semifit as sf
-from benchmarks.true_uneven import MANY_LEVELS
+from benchmarks.designs.true_uneven import MANY_LEVELS
 
 FEW = {"n_splits": 4, "rng": 1}
 

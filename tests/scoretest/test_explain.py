@@ -8,7 +8,7 @@ import pytest
 from matplotlib import pyplot
 
 import semifit as sf
-from benchmarks.explaining import planted
+from benchmarks.designs.planted import planted
 
 ONE = {"n_splits": 1, "rng": 1}
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import semifit as sf
-from benchmarks.design import frame
-from benchmarks.true_large import TRUE_LARGE
+from benchmarks.designs.design import frame
+from benchmarks.designs.true_large import TRUE_LARGE
 from semifit.classes.splines import terms
 from semifit.classes.splines.growth import starting_space
 from semifit.scoretest import replicates

@@ -6,8 +6,8 @@ from scipy import stats
 from scipy.linalg import block_diag
 
 import semifit as sf
-from benchmarks.alternatives import FIRST
-from benchmarks.true_models import TRUE_MODELS
+from benchmarks.designs.true_models import TRUE_MODELS
+from benchmarks.designs.wrong_models import FIRST
 from semifit.resampling.sampling import Units
 from semifit.scoretest import split
 from semifit.scoretest.refit import Refit

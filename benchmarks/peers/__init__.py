@@ -1,0 +1,1 @@
+"""Other packages' methods: R scripts, their runners and their recorded results."""
