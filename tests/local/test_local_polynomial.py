@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from matplotlib import pyplot
 
 import semifit as sf
-from benchmarks.curves import additive, sine
+from benchmarks.designs.curves import additive, sine
 from semifit.local.polynomial import KERNELS
 
 ROOT = Path(__file__).parents[2]

@@ -5,8 +5,8 @@ import pytest
 from matplotlib import pyplot
 
 import semifit as sf
-from benchmarks.curves import ERRORS, HARD, SCORES, additive
-from benchmarks.outrigger import errors, grid
+from benchmarks.designs.curves import ERRORS, HARD, SCORES, additive
+from benchmarks.studies.outrigger import errors, grid
 from semifit.local.score import FOLDS, Score
 
 

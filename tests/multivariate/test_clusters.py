@@ -8,8 +8,8 @@ from matplotlib import pyplot
 from scipy import stats
 
 import semifit as sf
-from benchmarks import matrices
-from benchmarks.split_level import UNIVARIATE
+from benchmarks.designs import matrices
+from benchmarks.designs.univariate import UNIVARIATE
 from semifit.multivariate import dip, shape
 
 FAITHFUL = pd.read_csv(Path(__file__).parents[2] / "data" / "faithful.csv")

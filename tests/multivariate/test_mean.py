@@ -6,7 +6,7 @@ from matplotlib import pyplot
 from scipy import sparse, stats
 
 import semifit as sf
-from benchmarks import matrices
+from benchmarks.designs import matrices
 from semifit.multivariate.inner_products import InnerProducts
 from semifit.multivariate.mean import _statistics
 from semifit.resampling.sampling import two_halves
