@@ -63,8 +63,8 @@ def seconds(call: Callable[[], object], repeats: int) -> float:
 
 
 def excessive(rejected: NDArray[np.bool_]) -> bool:
-    """Whether a rate of rejection is significantly above 6%."""
-    return bool(binomtest(int(rejected.sum()), len(rejected), 0.06, "greater").pvalue < 0.05)
+    """Whether a rate of rejection is significantly above 5%."""
+    return bool(binomtest(int(rejected.sum()), len(rejected), 0.05, "greater").pvalue < 0.05)
 
 
 def row(*cells: object) -> None:

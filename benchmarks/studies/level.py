@@ -54,4 +54,4 @@ def main(designs: list[str], group: str, datasets: int, variant: str) -> None:
         if any(excessive(p <= 0.05) for p in (single[-1], many[-1])):
             above.append(name)
     row("pooled", "", *rates(pd.concat(single), pd.concat(many)))
-    print(f"\nSignificantly above 6%: {', '.join(above) or 'none'}")
+    print(f"\nSignificantly above 5%: {', '.join(above) or 'none'}")

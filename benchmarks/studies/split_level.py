@@ -71,4 +71,4 @@ def main(test: str, datasets: int, laws: list[str] | None) -> None:
         ]
         above += [key for key, each in zip(keys, rejected, strict=True) if excessive(each)]
         row(name, *(f"{100 * each.mean():.1f}" for each in rejected))
-    print(f"\nSignificantly above 6%: {'; '.join(above) or 'none'}")
+    print(f"\nSignificantly above 5%: {'; '.join(above) or 'none'}")
