@@ -7,7 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from benchmarks.designs.design import correlated, frame
+import semifit as sf
+from benchmarks.designs.design import Design, correlated, frame
 
 Array = NDArray[np.float64]
 Draw = Callable[[int], pd.DataFrame]
@@ -90,8 +91,24 @@ EFFECTS: dict[str, Callable[[Array], Array]] = {
     "product": lambda x: x[0] * x[4],
     "corner": lambda x: 3.0 * ((x[0] > 0.3) & (x[2] > 0)),
 }
-VARIABLES = {
-    f"{name}-{size}": confounded(effect, size)
+FORMULA = "y ~ x1 + x2 + x3 + x4 + x5"
+VARIABLE_TESTS = {
+    f"{name}-{size}": Design(
+        FORMULA, confounded(effect, size), "gaussian", {"variables": "x1"}, sf.variable_test
+    )
     for name, effect in EFFECTS.items()
     for size in (0.3, 0.45, 0.6)
+}
+NESTED_AND_MODIFIER_TESTS = {
+    name: Design(null, draw, family, {"alternative": larger}, sf.compare_models)
+    for name, (null, larger, family, draw) in NESTED.items()
+} | {
+    name: Design(
+        FORMULA,
+        draw,
+        "gaussian",
+        {"treatment": "t", "variables": "x1", "propensity": 0.5 if trial else None},
+        sf.modifier_test,
+    )
+    for name, (draw, trial) in MODIFIERS.items()
 }

@@ -9,14 +9,16 @@ import argparse
 import pandas as pd
 from scipy.stats import norm
 
-import semifit as sf
-from benchmarks.designs.design import Design
-from benchmarks.designs.wrong_semiparametric import MODIFIERS, NESTED, VARIABLES
+from benchmarks.designs.wrong_semiparametric import (
+    MODIFIERS,
+    NESTED,
+    NESTED_AND_MODIFIER_TESTS,
+    VARIABLE_TESTS,
+)
 from benchmarks.harness import header, pvalues, repeated, row
 from benchmarks.peers import rscript, williamson
 
 RECORDED = rscript.FOLDER / "dscoretest_semiparametric.csv"
-FORMULA = "y ~ x1 + x2 + x3 + x4 + x5"
 FULL, REDUCED = "y ~ ml(x1, x2, x3, x4, x5)", "y ~ ml(x2, x3, x4, x5)"
 
 
@@ -39,16 +41,9 @@ def record_peer() -> None:
 
 
 def beside_dscoretest() -> None:
-    designs = {
-        name: Design(null, draw, family, {"alternative": larger}, sf.compare_models)
-        for name, (null, larger, family, draw) in NESTED.items()
-    }
-    for name, (draw, trial) in MODIFIERS.items():
-        options = {"treatment": "t", "variables": "x1", "propensity": 0.5 if trial else None}
-        designs[name] = Design(FORMULA, draw, "gaussian", options, sf.modifier_test)
     recorded = pd.read_csv(RECORDED).set_index(["design", "seed"]).statistic
     header("design", "data sets", "dScoreTest", "one split", "default", "default's lead (s.e.)")
-    for name, design in designs.items():
+    for name, design in NESTED_AND_MODIFIER_TESTS.items():
         theirs = recorded[name] > norm.isf(0.05)
         seeds = range(len(theirs))
         single, default = (pvalues(name, design, seeds, n_splits=k) <= 0.05 for k in (1, None))
@@ -59,8 +54,8 @@ def beside_dscoretest() -> None:
 def beside_williamson(seeds: range) -> None:
     header("effect and size", "Williamson et al.", "one split", "default")
     modest = []
-    for name, draw in VARIABLES.items():
-        design = Design(FORMULA, draw, "gaussian", {"variables": "x1"}, sf.variable_test)
+    for name, design in VARIABLE_TESTS.items():
+        draw = design.draw
         theirs = repeated(
             f"williamson {name}", lambda s, d=draw: williamson.pvalue(d(s), FULL, REDUCED, s), seeds
         )
