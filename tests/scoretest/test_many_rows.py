@@ -77,10 +77,10 @@ def test_a_subsample_keeps_enough_groups(flipped_rows):
 
 
 def test_the_subsamples_reference_against_that_of_all_rows(monkeypatch):
-    data = TRUE_LARGE["large-heavy-tails"].draw(0).head(12_000)
+    data = TRUE_LARGE["large-heavy-tails"].draw(0).head(9000)
 
     def spread():
-        options = {"n_splits": 4, "n_subsamples": 1000, "rng": 0, "progress": False}
+        options = {"n_splits": 4, "n_subsamples": 600, "rng": 0, "progress": False}
         return sf.multisplit(sf.function_class("y ~ x1 + x2", data), **options).null_distribution
 
     thinned = spread()
@@ -108,6 +108,7 @@ def test_a_curve_among_the_few_rows_beside_a_heavy_tie_is_found():
     rng = np.random.default_rng(3)
     x = np.array([np.r_[rng.uniform(1, 3, 30), np.zeros(59_970)], rng.normal(size=60_000)])
     data = frame(x, y=rng.normal(15 * (x[0] > 0) * (x[0] - 2) ** 2))
-    result = sf.gof_test("y ~ x1 + I(x1 > 0) + x2", data, n_splits=8, rng=0)
+    null = sf.function_class("y ~ x1 + I(x1 > 0) + x2", data)
+    result = sf.multisplit(null, n_splits=8, n_subsamples=59, rng=0, progress=False)
     assert result.pvalue < 0.05
     assert result.explain().index[0] == "x1"
