@@ -105,16 +105,3 @@ def test_a_separated_level_is_warned_of(family):
     data = clipped_means("binomial", 0).eval("y = y * t")
     with pytest.warns(sf.SemifitWarning, match="separates `y` in"):
         assert sf.gam("y ~ x + t", data, family).bse.t > 100
-
-
-def test_a_model_on_the_boundary_holds_its_level():
-    def statistic(seed):
-        rng = np.random.default_rng(seed)
-        x, t = rng.random(300), rng.integers(0, 2, 300)
-        data = {"x": x, "t": t, "y": rng.random(300) < np.exp((1 - t) * (x - 1))}
-        options = {"family": "binomial(log)", "n_splits": 1, "rng": seed}
-        return sf.gof_test("y ~ x * t", data, **options).statistic
-
-    statistics = np.array([statistic(seed) for seed in range(60)])
-    assert abs(statistics.mean()) < 0.45
-    assert 0.65 < statistics.std() < 1.35

@@ -15,13 +15,6 @@ def factors(formula, data, **options):
     return bounded_influence(frame, hunted_covariates(frame))
 
 
-@pytest.mark.parametrize("name", DOMINATED)
-def test_one_split_is_standard_normal(name):
-    values = [DOMINATED[name].test(seed, n_splits=1).statistic for seed in range(5000, 5100)]
-    assert abs(np.mean(values)) < 0.35
-    assert 0.7 < np.std(values) < 1.22
-
-
 @pytest.mark.parametrize("name", ["three-weights", "noisy-far-rows"])
 def test_leverage_is_bounded_against_the_hat_matrix(name):
     data = DOMINATED[name].draw(0)

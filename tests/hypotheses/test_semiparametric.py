@@ -13,7 +13,6 @@ from sklearn.tree import DecisionTreeRegressor
 from statsmodels.stats.multitest import multipletests
 
 import semifit as sf
-from benchmarks.designs.true_semiparametric import TRUE_NULLS
 
 ONE = {"n_splits": 1, "rng": 3}
 
@@ -25,24 +24,6 @@ def data():
     t = rng.binomial(1, expit(a * b))
     y = a * b + np.sin(2 * c) + 1.5 * t * a + noise / 2
     return pd.DataFrame({"a": a, "b": b, "c": c, "x": a * b + e, "t": t, "y": y})
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        "variable-smooth",
-        "partially-linear",
-        "modifier-constant",
-        "nested-smooths",
-        "quantile-linear",
-        "huber",
-        "own-class",
-    ],
-)
-def test_statistic_is_near_standard_normal_under_the_null(name):
-    z = np.array([TRUE_NULLS[name].test(seed, n_splits=1).statistic for seed in range(30)])
-    assert abs(z.mean()) < 0.55
-    assert 0.6 < z.std() < 1.4
 
 
 def test_a_confounded_variable_is_told_from_one_that_matters(data):

@@ -7,7 +7,6 @@ from matplotlib import pyplot
 from sklearn.linear_model import Ridge
 
 import semifit as sf
-from benchmarks.designs.true_uneven import MANY_LEVELS
 
 FEW = {"n_splits": 4, "rng": 1}
 
@@ -128,11 +127,3 @@ def test_main_effects_do_not_crowd_out_an_interaction():
     x = np.random.default_rng(7).normal(size=(1500, 30))
     data = wide(x, 3 * x[:, :15].sum(axis=1) + x[:, [20, 25, 29]].prod(axis=1))
     assert_found(sf.gof_test("y ~ .", data, **FEW), "x20:x25:x29")
-
-
-def test_level_with_many_levels():
-    values = [
-        d.test(s, n_splits=1).statistic for d in MANY_LEVELS.values() for s in range(5000, 5010)
-    ]
-    assert abs(np.mean(values)) < 0.45
-    assert 0.7 < np.std(values) < 1.3

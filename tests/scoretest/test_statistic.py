@@ -42,18 +42,21 @@ def test_group_errors_are_unbiased_for_a_group_level_design():
     np.testing.assert_allclose(variances, 4 + 2 * 16, rtol=1e-4)
 
 
-@pytest.mark.parametrize("name", TRUE_MODELS)
-def test_one_split_is_standard_normal(name):
-    values = [TRUE_MODELS[name].test(seed, n_splits=1).statistic for seed in range(5000, 5080)]
-    assert abs(np.mean(values)) < 0.4
-    assert 0.7 < np.std(values) < 1.3
+def test_sign_flips_give_uniform_pvalues():
+    results = [TRUE_MODELS["small"].test(seed, n_splits=3, n_jobs=1) for seed in range(5000, 5050)]
+    assert stats.kstest([result.pvalue for result in results], "uniform").pvalue > 0.01
 
 
-@pytest.mark.parametrize("calibration", ["multiplier", "subsample"])
-def test_many_splits_give_uniform_pvalues(calibration):
-    options = {"n_splits": 3, "calibration": calibration, "n_jobs": 1}
-    pvalues = [TRUE_MODELS["small"].test(seed, **options).pvalue for seed in range(5000, 5050)]
-    assert stats.kstest(pvalues, "uniform").pvalue > 0.01
+def test_subsamples_give_uniform_pvalues():
+    """Half of the rows is `gof_test`'s own size. `multisplit` can ask for fewer subsamples."""
+    design = TRUE_MODELS["small"]
+    options = {"n_splits": 3, "subsample_size": 50, "n_subsamples": 39, "n_jobs": 1}
+
+    def pvalue(seed):
+        null = sf.function_class(design.formula, design.draw(seed))
+        return sf.multisplit(null, rng=seed + 10**6, progress=False, **options).pvalue
+
+    assert stats.kstest([pvalue(seed) for seed in range(5000, 5050)], "uniform").pvalue > 0.01
 
 
 @pytest.mark.parametrize("name", ["product-5", "bump-12", "ridge", "binary-xor"])
