@@ -18,7 +18,7 @@ ALIASED = "logwage ~ te(age, year, by = jobclass)"
 
 def standard_errors(case, fit):
     lower, upper = fit.conf_int(case.frame().iloc[fit.space.frame.rows], link=True).T
-    quantile = norm.ppf(0.975) if fit.family.known_scale else t.ppf(0.975, fit.df_resid)
+    quantile = norm.ppf(0.975) if fit.family.known_dispersion else t.ppf(0.975, fit.df_resid)
     return shown(upper - lower) / 2 / quantile
 
 

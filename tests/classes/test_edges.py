@@ -44,7 +44,7 @@ def test_a_maximum_on_the_boundary_against_a_constrained_optimiser(family, right
     data, (inverse, low, high) = clipped_means(family, seed), WALLED[family]
     fit, y = sf.gam(f"y ~ {right}", data, family), data.y.to_numpy()
     design = fit.space.design
-    for solution, gap in ((fit.solution, 1e-4), (minimise(design, fit.loss, 0.02), 0.05)):
+    for solution, gap in ((fit.solution, 1e-4), (minimise(design, fit.objective, 0.02), 0.05)):
 
         def objective(b, penalty=design.scaled_penalty(solution.log_smoothing)):  # noqa: B008
             mean = inverse((design.matrix @ b).clip(low + 1e-12, high - 1e-12))

@@ -10,7 +10,7 @@ from scipy.special import expit
 from sklearn.tree import DecisionTreeRegressor
 
 import semifit as sf
-from semifit.groups import Whitener
+from semifit.dependence import Correlation, Groups
 from semifit.learners.cross_fit import cross_fitted
 from semifit.learners.surface import _Evidence
 
@@ -38,11 +38,17 @@ def test_error_on_new_rows_against_the_truth(truth, most):
     assert np.mean((fit.predict(new) - new.f) ** 2) < most
 
 
-@pytest.mark.parametrize("whiten", [None, Whitener(np.arange(60) // 4, 0.4)])
-def test_gradient_of_the_evidence_against_differences(whiten):
+@pytest.mark.parametrize("rho", [0, 0.4])
+def test_gradient_of_the_evidence_against_differences(rho):
     rng = np.random.default_rng(0)
     z, scale = rng.standard_normal((60, 3)), rng.uniform(0.5, 1.5, 60)
-    evidence = _Evidence(z, z[:, 0] * z[:, 1] + rng.standard_normal(60), scale, np.zeros(3), whiten)
+    evidence = _Evidence(
+        z,
+        z[:, 0] * z[:, 1] + rng.standard_normal(60),
+        scale,
+        np.zeros(3),
+        Correlation(Groups(np.arange(60) // 4), rho),
+    )
     point = np.r_[rng.normal(0, 0.3, 4), (rng.normal(0, 0.1, (3, 3)) * (1 - np.eye(3))).ravel()]
     free = np.r_[np.ones(4), 1 - np.eye(3).ravel()] > 0
     numeric = approx_fprime(point, lambda p: evidence(p)[0], 1e-6)

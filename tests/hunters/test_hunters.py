@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestRegressor
 
+from semifit.dependence import Correlation, Rows
 from semifit.hunters import catalogue
 from semifit.hunters.dictionary import Dictionary
 from semifit.hunters.features import Features
@@ -10,7 +11,7 @@ from semifit.hunters.portfolio import Portfolio
 from semifit.hunters.regressor import Regressor
 from semifit.hunters.task import Task
 from semifit.learners.covariates import Covariates, polynomials
-from semifit.solvers.projector import Smoother
+from semifit.solvers.projector import DenseProjector
 
 N = 1000
 HALF = np.arange(N // 2)
@@ -22,16 +23,15 @@ def portfolio(task, n_trees):
 
 def task_on(x, scale=None):
     scale = np.ones(N) if scale is None else scale / np.sqrt(np.mean(scale**2))
-    smoother = Smoother.of(np.ones((N, 1)), scale, np.zeros(1))
+    projector = DenseProjector.of(np.ones((N, 1)), scale, np.zeros(1))
     covariates = Covariates(x, np.arange(len(x)))
     return Task(
         covariates,
         scale.astype(np.float32),
         None,
         np.ones(N),
-        np.arange(N),
-        0,
-        smoother,
+        Correlation(Rows.numbering(N), 0.0),
+        projector,
         frozenset(),
         seed=0,
     )

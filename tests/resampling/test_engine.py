@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from semifit.dependence import Groups
 from semifit.resampling.engine import Rule, aggregate
 from semifit.resampling.nulls import NORMAL, UNIFORM, Null
 from semifit.resampling.reference import (
@@ -9,7 +10,7 @@ from semifit.resampling.reference import (
     mean_over_more_splits,
     rank_transform,
 )
-from semifit.resampling.sampling import Units, two_halves
+from semifit.resampling.sampling import two_halves
 
 
 def rule(how, null=NORMAL):
@@ -86,7 +87,7 @@ def test_a_stronger_result_never_has_the_larger_pvalue(most):
 def test_groups_stay_whole_in_splits_and_subsamples():
     rng = np.random.default_rng(4)
     codes = rng.permutation(np.repeat(np.arange(20), rng.integers(1, 6, 20)))
-    for parts, size in ((Units(codes).split(rng), 10), (Units(codes).subsamples(5, 4, rng), 5)):
+    for parts, size in ((Groups(codes).split(rng), 10), (Groups(codes).subsamples(5, 4, rng), 5)):
         assert sorted(np.concatenate(parts)) == list(range(len(codes)))
         assert [len(set(codes[rows])) for rows in parts] == [size] * len(parts)
 

@@ -3,15 +3,14 @@
 import numpy as np
 import pytest
 from scipy import stats
-from scipy.linalg import block_diag
 
 import semifit as sf
 from benchmarks.designs.true_models import TRUE_MODELS
 from benchmarks.designs.wrong_models import FIRST
-from semifit.resampling.sampling import Units
+from semifit.dependence import Rows
 from semifit.scoretest import split
-from semifit.scoretest.refit import Refit
-from semifit.solvers.projector import Smoother
+from semifit.scoretest.working import Working
+from semifit.solvers.projector import DenseProjector
 
 
 @pytest.mark.parametrize("noise", [0, 10])
@@ -23,23 +22,10 @@ def test_statistic_against_its_formula(noise):
     penalty = np.array([0, 0, 1, 5, 20, 80.0])
     rest = np.eye(50) - x @ np.linalg.solve(x.T @ x + np.diag(penalty), x.T)
     r, g, c = rest @ y, rest @ rest @ h, np.diag(rest @ rest)
-    half = Refit(
-        np.arange(50), Smoother.of(x, np.ones(50), penalty), Units(np.arange(50)), np.ones(50)
-    )
+    half = Working(y, np.ones(50), DenseProjector.of(x, np.ones(50), penalty), Rows.numbering(50))
     hidden = np.sum(g**2 * (1 / c - 1) * (r**2 / c - r @ r / c.sum()))
     expected = r @ rest @ h / np.sqrt(np.sum(g**2 * r**2 / c) + max(hidden, 0))
     assert split.test(half, y[None], h[None]).statistics[0] == pytest.approx(expected, rel=1e-4)
-
-
-def test_group_errors_are_unbiased_for_a_group_level_design():
-    codes = np.repeat(np.arange(12), 4)
-    x = np.random.default_rng(1).normal(size=(12, 5))[codes]
-    refit = Refit(
-        np.arange(48), Smoother.of(x, np.ones(48), np.zeros(5)), Units(codes), np.ones(48)
-    )
-    root = np.linalg.cholesky(block_diag(*[np.eye(4) + 2] * 12)).T
-    variances = (refit.by_unit(refit.errors(refit.residuals(root))) ** 2).sum(axis=0)
-    np.testing.assert_allclose(variances, 4 + 2 * 16, rtol=1e-4)
 
 
 def test_sign_flips_give_uniform_pvalues():

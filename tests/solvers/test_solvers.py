@@ -4,7 +4,7 @@ from scipy.optimize import approx_fprime, minimize
 
 from semifit.solvers.criteria import Gcv, Reml, Tilt
 from semifit.solvers.design import Design, orthonormalise
-from semifit.solvers.projector import Smoother
+from semifit.solvers.projector import DenseProjector
 from semifit.solvers.quadratic import Point, least_squares
 from semifit.solvers.search import choose_smoothing
 
@@ -75,9 +75,9 @@ def test_smoother_against_its_matrix():
     rng = np.random.default_rng(4)
     x, penalty = rng.normal(size=(30, 5)), np.array([0, 0, 1, 10, 100.0])
     rest = np.eye(30) - x @ np.linalg.solve(x.T @ x + np.diag(penalty), x.T)
-    smoother = Smoother.of(x, np.ones(30), penalty)
-    np.testing.assert_allclose(smoother.residuals(np.eye(30)), rest, atol=1e-6)
-    np.testing.assert_allclose(smoother.retained(smoother.root), np.diag(rest @ rest), atol=1e-6)
+    projector = DenseProjector.of(x, np.ones(30), penalty)
+    np.testing.assert_allclose(projector.residuals(np.eye(30)), rest, atol=1e-6)
+    np.testing.assert_allclose(projector.retained(), np.diag(rest @ rest), atol=1e-6)
 
 
 def test_a_smoother_on_rows_that_lack_a_level_against_its_matrix():
@@ -87,6 +87,6 @@ def test_a_smoother_on_rows_that_lack_a_level_against_its_matrix():
     rows = np.arange(0, 60, 2)
     part = (x * scale[:, None])[rows][:, [0, 1, 3, 4]]
     rest = np.eye(30) - part @ np.linalg.solve(part.T @ part + np.diag([0, 0, 0.5, 25]), part.T)
-    smoother = Smoother.of(x, scale, penalty).on(rows, share=0.5)
-    np.testing.assert_allclose(smoother.residuals(np.eye(30)), rest, atol=1e-5)
-    np.testing.assert_allclose(smoother.retained(smoother.root), np.diag(rest @ rest), atol=2e-3)
+    projector = DenseProjector.of(x, scale, penalty).on(rows, share=0.5)
+    np.testing.assert_allclose(projector.residuals(np.eye(30)), rest, atol=1e-5)
+    np.testing.assert_allclose(projector.retained(), np.diag(rest @ rest), atol=2e-3)
