@@ -154,14 +154,14 @@ def test_arrays_are_recognised_by_their_values(panel):
 @pytest.mark.parametrize("basis", [partial(BSplines, degree=[3, 3]), CubicSplines])
 def test_glmgam_from_arrays_keeps_its_linear_columns_apart(panel, basis):
     splines = basis(panel[["x", "z"]].to_numpy(), df=[6, 6])
-    fit = GLMGam(panel.y.to_numpy(), sm.add_constant(panel.w.to_numpy()), projector=splines).fit()
+    fit = GLMGam(panel.y.to_numpy(), sm.add_constant(panel.w.to_numpy()), smoother=splines).fit()
     expected = sf.gam("y ~ w + s(x) + s(z)", panel)
     np.testing.assert_allclose(sf.gam(fit).params, expected.params, rtol=1e-5)
 
 
 def test_glmgam_has_the_weights_that_it_used(engine, panel):
     splines = CyclicCubicSplines(panel[["x"]], df=[5], constraints="center")
-    model = GLMGam.from_formula("y ~ np.exp(z)", panel, projector=splines, var_weights=panel.p)
+    model = GLMGam.from_formula("y ~ np.exp(z)", panel, smoother=splines, var_weights=panel.p)
     expected = sf.gam("y ~ exp(z) + s(x, bs='cc')", panel, weights="w").fittedvalues
     fit = model.fit(weights=panel.w.to_numpy())
     np.testing.assert_allclose(sf.gam(fit).fittedvalues, expected, atol=1e-6)
@@ -235,7 +235,7 @@ def test_a_clustered_glmgam_has_wider_intervals_for_what_a_cluster_shares(panel)
     shared = np.random.default_rng(0).normal(size=(2, 50))[:, panel.id]
     panel = panel.assign(t=shared[0], y=panel.y + 3 * shared[1])
     splines = BSplines(panel[["x"]], df=[5], degree=[3])
-    fit = GLMGam.from_formula("y ~ t", panel, projector=splines).fit(
+    fit = GLMGam.from_formula("y ~ t", panel, smoother=splines).fit(
         cov_type="cluster", cov_kwds={"groups": panel.id}
     )
     oracle = sm.OLS(panel.y, fit.model.exog).fit(cov_type="cluster", cov_kwds={"groups": panel.id})

@@ -106,7 +106,7 @@ def test_other_columns_come_from_the_frame_or_from_data(data):
 
 def test_glmgam_splines_stand_for_any_smooth_function(data):
     splines = BSplines(data[["x", "z"]], df=[4, 4], degree=[3, 3])
-    theirs = GLMGam.from_formula("y ~ g", data=data, projector=splines, alpha=[1.0, 1.0]).fit()
+    theirs = GLMGam.from_formula("y ~ g", data=data, smoother=splines, alpha=[1.0, 1.0]).fit()
     assert statistic(theirs) == pytest.approx(statistic("y ~ g + s(x) + s(z)", data), abs=1e-3)
     np.testing.assert_allclose(sf.gam(theirs).predict(data[:3]), sf.gam(theirs).fittedvalues[:3])
 
