@@ -1,12 +1,19 @@
-"""A report that prints as text and shows in a notebook as HTML."""
+"""A report that prints as text, shows in a notebook as HTML, and goes into a paper as LaTeX."""
 
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
+from typing import Any
 
 _WIDTH = 79
 _MOST_LISTED = 12
+_LATEX = {ord(sign): f"\\{sign}" for sign in "#$%&_{}"} | {
+    ord(sign): f"\\text{name}{{}}"
+    for sign, name in zip(
+        "\\~^<>|", ("backslash", "asciitilde", "asciicircum", "less", "greater", "bar"), strict=True
+    )
+}
 _CELL = "vertical-align: top; padding: 0.15em 0.6em; text-align"
 
 
@@ -18,12 +25,8 @@ class Grid:
     rows: tuple[tuple[str, ...], ...]
 
     def as_text(self) -> str:
-        lines = (self.header, *self.rows)
-        first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
-        return "\n".join(
-            name.ljust(first) + "".join(c.rjust(w + 2) for c, w in zip(cells, widths, strict=True))
-            for name, *cells in lines
-        )
+        plain = dict.fromkeys(("table_dec_above", "table_dec_below", "header_dec_below"), None)
+        return str(_table(self.rows, self.header).as_text(colsep="  ", header_align="r", **plain))
 
     def as_html(self) -> str:
         def line(tag: str, name: str, *cells: str) -> str:
@@ -81,8 +84,28 @@ class Summary:
             f"<caption {style}><b>{escape(self.title)}</b></caption>{bodies}</table>"
         )
 
+    def as_latex(self) -> str:
+        """A tabular for each section. The document needs the booktabs package."""
+        tables = [rf"\textbf{{{self.title.translate(_LATEX)}}}"]
+        for section in self.sections:
+            grid = isinstance(section, Grid)
+            rows = (section.header, *section.rows) if isinstance(section, Grid) else section
+            cells = [[cell.translate(_LATEX) for cell in row] for row in rows]
+            table = _table(cells[1:], cells[0]) if grid else _table(cells)
+            align = "r" if grid else [r"p{0.75\linewidth}"]
+            style = {"data_aligns": align, "header_align": "r", "replacements": {}}
+            tables.append(table.as_latex_tabular(center=False, **style))
+        return "\n\n".join([r"\begin{center}", *tables, r"\end{center}"])
+
     __str__ = __repr__ = as_text
     _repr_html_ = as_html
+
+
+def _table(rows: Sequence[Sequence[str]], header: Sequence[str] = ()) -> Any:
+    """The first column names the rows. statsmodels is slow to import, so that waits until here."""
+    from statsmodels.iolib.table import SimpleTable
+
+    return SimpleTable([row[1:] for row in rows], header[1:] or None, [row[0] for row in rows])
 
 
 def listed(items: Sequence[str]) -> str:

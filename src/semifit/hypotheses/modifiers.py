@@ -20,6 +20,7 @@ from semifit.scoretest.result import GofResult
 from semifit.scoretest.run import run_test
 from semifit.summary import listed, some_of
 
+# Each half of a split must hold several rows of each arm.
 _LEAST_PER_ARM = 10
 # A stated propensity is refused when the treated number is this many standard errors from it.
 _IMPLAUSIBLE = 5.0

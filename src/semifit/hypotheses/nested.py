@@ -16,6 +16,9 @@ from semifit.scoretest.plan import Call, Wording, make_plan
 from semifit.scoretest.result import GofResult
 from semifit.scoretest.run import run_test
 
+# Two libraries' values of one column agree to this share of their size.
+_ROUNDING = 1e-9
+
 
 @refusing_others()
 def compare_models(
@@ -131,7 +134,7 @@ def _check_alike(null: ModelFrame, alternative: ModelFrame) -> None:
         ("weights", null.weights, alternative.weights),
         ("offsets", null.offset, alternative.offset),
     ):
-        if ours.shape != theirs.shape or not np.allclose(ours, theirs, 1e-9, 0):
+        if ours.shape != theirs.shape or not np.allclose(ours, theirs, _ROUNDING, 0):
             raise SemifitError(
                 f"The models are not nested, or their rows are in another order: "
                 f"their {name} differ."

@@ -29,9 +29,12 @@ class _Budget(NamedTuple):
     batches: tuple[int, ...]
 
 
+# Those that keep the p-value's z-score within about 0.2 from seed to seed, and resolve it to 0.002.
 # A scikit-learn regressor costs a fit for every hunt, so it gets fewer of them.
 _BUILT_IN = _Budget(48, 12, (64, 64, 128, 256))
 _REGRESSOR = _Budget(8, 4, (48, 48, 104))
+# A replicate's mean is shrunk to the spread of at most this many times as many splits.
+_MOST_EXTRAPOLATED = 4
 
 
 @dataclass(frozen=True)
@@ -119,7 +122,7 @@ def make_plan(
         budget = _REGRESSOR
     n_splits = split_count(budget.n_splits if n_splits is None else n_splits)
     aggregators = as_aggregators(aggregate)
-    fewer = min(n_splits, max(budget.replicate_splits, n_splits // 4))
+    fewer = min(n_splits, max(budget.replicate_splits, n_splits // _MOST_EXTRAPOLATED))
     return Plan(
         regressor=hunter,
         seed=as_seed(rng),

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -15,11 +14,16 @@ from semifit.scoretest.split import Outcome, run_split, split_statistics
 from semifit.scoretest.working import Working
 from semifit.streams import stream
 
-# A task holds this many replicates, or fewer when they would pass this many residuals.
-_TASK_REPLICATES = 64
-_TASK_ENTRIES = 2**21
-# What a subsample for the sign flips must hold.
+# A task's replicates are one matrix product: this many, or fewer to keep under this many residuals.
+_TASK_REPLICATES, _TASK_ENTRIES = (8, 64), 2**21
+# For its sums to be near normal, a subsample for the sign flips needs these rows and units, these
+# rows for each column, and these for each that carries the score, in the hunts' upper quartile.
 _LEAST_ROWS, _LEAST_UNITS, _ROWS_PER_COLUMN, _ROWS_THAT_COUNT = 4000, 1000, 40, 500
+_QUARTILE = 0.75
+# A larger share of the rows would save too little to be worth an approximation.
+_MOST_THINNED = 2 / 3
+# Guo and Shah's subsamples need this many units, with at most this share spent on coefficients.
+_LEAST_SUBSAMPLE, _MOST_SPENT = 10, 0.6
 
 
 @dataclass(frozen=True)
@@ -42,9 +46,7 @@ class Splitter:
     def observed(self, n_splits: int, workers: Workers) -> Floats:
         """The statistics, the held-out correlations and the concentrations, each (splits, 2)."""
         tasks = [(split,) for split in range(n_splits)]
-        return (
-            np.array(workers.map(Splitter._observed, tasks)).transpose(2, 0, 1).astype(np.float64)
-        )
+        return np.array(workers.map(Splitter._observed, tasks), np.float64).transpose(2, 0, 1)
 
     def flipped(
         self, n_splits: int, batches: tuple[int, ...], workers: Workers
@@ -54,7 +56,7 @@ class Splitter:
         A replicate keeps its signs in all its splits and hunts afresh in each. That is what
         reproduces the dependence between one split's hunt and another's test.
         """
-        most = int(np.clip(_TASK_ENTRIES // len(self.null.residuals), 8, _TASK_REPLICATES))
+        most = int(np.clip(_TASK_ENTRIES // len(self.null.residuals), *_TASK_REPLICATES))
         return workers.replicates(Splitter._flipped, batches, most, parts=n_splits)
 
     def thinned(self, concentrations: Floats) -> Splitter | None:
@@ -64,17 +66,17 @@ class Splitter:
         are near normal, more rows no longer change the replicates' law.
         """
         n, width = len(self.null.residuals), self.null.projector.rank
-        concentration = float(np.quantile(concentrations, 0.75))
+        concentration = float(np.quantile(concentrations, _QUARTILE))
         rows = max(_LEAST_ROWS, _ROWS_PER_COLUMN * width, _ROWS_THAT_COUNT * concentration)
         share = max(rows / n, _LEAST_UNITS / self.units.count)
-        if share > 2 / 3:
+        if share > _MOST_THINNED:
             return None
         kept = self.units.split(stream(self.seed, "thinning"), share)[0]
         # The same share of the penalty leaves each curve its degrees of freedom.
         return Splitter(self.null.on(kept, share), self.hunter.on(kept), self.seed)
 
     def check_subsamples(self, size: int) -> None:
-        if size < 10 or self.null.spare < 1 - 0.6 * size / self.units.count:
+        if size < _LEAST_SUBSAMPLE or self.null.spare < 1 - _MOST_SPENT * size / self.units.count:
             raise DataError(
                 f"Subsamples of {counted(size, self.units.unit)} are too "
                 "small for this model. Use the default calibration."
@@ -86,16 +88,13 @@ class Splitter:
         residuals = null.projector.residuals(null.residuals[None])
         return np.vstack([split_statistics(null, hunter, residuals, rng) for _ in range(n_splits)])
 
-    @cached_property
-    def _errors(self) -> Floats:
-        return self.null.leverage.errors(self.null.residuals[None])
-
     def _observed(self, split: int) -> list[Floats]:
         ways = self.outcomes(split)
         return [np.r_[way.statistics, way.correlations, way.concentrations] for way in ways]
 
     def _flipped(self, count: int, place: Place, split: int) -> Floats:
         signs = self.units.multipliers(count, stream(self.seed, "signs", *place))
-        residuals = self.null.projector.residuals(self._errors * signs)
+        errors = self.null.leverage.errors(self.null.residuals[None])
+        residuals = self.null.projector.residuals(errors * signs)
         rng = stream(self.seed, "flipped splits", *place, split)
         return split_statistics(self.null, self.hunter, residuals, rng)[:, None]

@@ -47,9 +47,5 @@ def _calibrate(observed: Floats, concentrations: Floats, plan: Plan, pool: Worke
     batches = splitter.flipped(plan.replicate_splits, plan.batches, pool)
     # The observed statistics have mean 0 in the limit, so a reference below it is not trusted.
     return aggregate(
-        observed,
-        batches,
-        plan.n_replicates,
-        plan.rule,
-        lambda drawn: drawn - drawn.mean().clip(max=0),
+        observed, batches, plan.n_replicates, plan.rule, lambda t: t - t.mean().clip(max=0)
     )
