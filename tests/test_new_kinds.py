@@ -1,10 +1,9 @@
 """A new loss, class or dependence is one definition and one entry in its package's `KINDS`.
 
-docs/architecture.md has the loss. Each is checked against an existing way to say the same.
+The loss is that of docs/architecture.md. Each is checked against an existing way to say the same.
 """
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -32,23 +31,11 @@ def same(first, second):
     assert first.pvalue == pytest.approx(second.pvalue, rel=1e-3)
 
 
-@dataclass(frozen=True)
-class Huber(losses.Convex):
-    k: float = 1.345
-
-    def __str__(self):
-        return f"huber({self.k:g})"
-
-    def score(self, y, f):
-        return np.clip(y - f, -self.k, self.k)
-
-    def curvature(self, y, f):
-        return 1.0 * (abs(y - f) < self.k)
-
-
 def test_a_convex_loss(data, monkeypatch):
-    monkeypatch.setitem(losses.KINDS, "huber", Huber)
-    supplied = sf.ConvexLoss(Huber(2).score, Huber(2).curvature)
+    page = Path(__file__).parents[1].joinpath("docs/architecture.md").read_text()
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names := {"__name__": __name__})
+    monkeypatch.setitem(losses.KINDS, "huber", names["Huber"])
+    supplied = sf.ConvexLoss(lambda y, f: (y - f).clip(-2, 2), lambda y, f: abs(y - f) < 2)
     new, old = (sf.gam("y ~ s(x) + z", data, each) for each in ("huber(k=2)", supplied))
     np.testing.assert_allclose(new.conf_int(), old.conf_int())
     assert "huber(2)" in str(new.summary())

@@ -93,7 +93,7 @@ class Summary:
             cells = [[cell.translate(_LATEX) for cell in row] for row in rows]
             table = _table(cells[1:], cells[0]) if grid else _table(cells)
             align = "r" if grid else [r"p{0.75\linewidth}"]
-            style = {"data_aligns": align, "header_align": "r", "replacements": {}}
+            style: dict[str, Any] = {"data_aligns": align, "header_align": "r", "replacements": {}}
             tables.append(table.as_latex_tabular(center=False, **style))
         return "\n\n".join([r"\begin{center}", *tables, r"\end{center}"])
 
