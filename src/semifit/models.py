@@ -37,11 +37,8 @@ class Stated:
             outcome, seen = set(origin.outcome), {*origin.variables, *changes.get("covariates", ())}
             if outcome <= seen and (added := sorted(outcome - set(origin.variables))):
                 raise DataError(f"`{added[0]}` is in the response, so it cannot be a covariate.")
-        frame = (
-            self.frame
-            if self.frame and not changes
-            else model_frame(replace(self.source, **changes))
-        )
+        frame = None if changes else self.frame
+        frame = frame or model_frame(replace(self.source, **changes))
         return compile_class(frame, self.engine, self.model)
 
 
@@ -60,30 +57,35 @@ def read_model(
         check_regressor(options["learner"], "learner")
     if isinstance(model, CompiledClass | GamFit):
         stated = _read_compiled(model, data, engine, options)
-    elif isinstance(model, str) or hasattr(model, "project"):
-        own = None if isinstance(model, str) else model
-        if own is not None and not (
-            isinstance(own, FunctionClass) and isinstance(own.formula, str)
-        ):
-            raise SemifitError(
-                "A class of your own needs `nobs`, and a `formula` such as 'y ~ x + z' that names "
-                "the response and the covariates."
-            )
-        family, formula = (
-            as_family(options.pop("family", None)),
-            model if own is None else own.formula,
-        )
-        stated = Stated(
-            Source(formula, Table(data), family, **options), engine_named(engine), None, own
-        )
+    elif is_written(model):
+        formula, own = formula_of(model)
+        source = Source(formula, Table(data), as_family(options.pop("family", None)), **options)
+        stated = Stated(source, engine_named(engine), None, own)
     else:
-        frame = interop.read_fit(
-            model, data, options, [v for v in units.values() if isinstance(v, str)]
-        )
+        names = [each for each in units.values() if isinstance(each, str)]
+        frame = interop.read_fit(model, data, options, names)
         stated = Stated(frame.source, engine_named(engine), frame)
     if not units:
         return stated
     return replace(stated, source=replace(stated.source, dependence=units), frame=None)
+
+
+def is_written(model: Any) -> bool:
+    """Whether it is a formula or a user's class, which bring no data, family or weights."""
+    return isinstance(model, str) or (
+        hasattr(model, "project") and not isinstance(model, CompiledClass)
+    )
+
+
+def formula_of(written: Any) -> tuple[str, FunctionClass | None]:
+    """With the user's class, if it is one."""
+    own = written if isinstance(written, FunctionClass) else None
+    if not isinstance(formula := written if own is None else own.formula, str):
+        raise SemifitError(
+            "A class of your own needs `nobs`, and a `formula` such as 'y ~ x + z' that names the "
+            "response and the covariates."
+        )
+    return formula, own
 
 
 def _read_compiled(
@@ -194,6 +196,5 @@ def gam(
     >>> bool(lower < np.sin(1) < upper)
     True
     """
-    return function_class(
-        formula, data, family, weights, offset, engine, knots=knots, learner=learner
-    ).fit(method=method)
+    arguments = (formula, data, family, weights, offset, engine)
+    return function_class(*arguments, knots=knots, learner=learner).fit(method=method)

@@ -8,6 +8,7 @@ from unittest.mock import Mock
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from sklearn.tree import DecisionTreeRegressor
 
 import semifit as sf
@@ -82,6 +83,18 @@ def test_as_the_null_of_nested_models_against_the_formula(bent, larger):
     assert own.nobs == written.nobs
     assert own.statistic == pytest.approx(written.statistic, rel=0.12)
     assert own.explain().index[0] == "x2"
+
+
+def test_beside_a_fit_it_takes_that_fits_data_and_family():
+    data, larger = TRUE_NULLS["own-class"].draw(1), f"{WRITTEN} + x1:x2"
+    options = {"n_splits": 1, "rng": 1}
+    written = sf.compare_models(Harmonics(data), larger, data, family="poisson", **options)
+    for fit in (
+        sf.gam(larger, data, "poisson"),
+        smf.poisson(larger.replace("sin", "np.sin").replace("cos", "np.cos"), data).fit(disp=0),
+    ):
+        result = sf.compare_models(Harmonics(data), fit, **options)
+        assert result.statistic == pytest.approx(written.statistic, rel=1e-3)
 
 
 def test_nested_statistics_are_standard_normal_under_the_null():

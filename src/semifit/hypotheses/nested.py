@@ -11,7 +11,7 @@ from semifit.formula.frame import ModelFrame, by_appearance
 from semifit.formula.terms import expand
 from semifit.formula.values import Factor
 from semifit.interop.keywords import refusing_others
-from semifit.models import Stated, read_model
+from semifit.models import Stated, formula_of, is_written, read_model
 from semifit.scoretest.plan import Call, Wording, make_plan
 from semifit.scoretest.result import GofResult
 from semifit.scoretest.run import run_test
@@ -68,10 +68,8 @@ def compare_models(
     False
     """
     options = {"family": family, "weights": weights, "offset": offset}
-    both = _read(
-        null, alternative, data, learner, options | {"dependence": {"groups": groups, **dependence}}
-    )
-    small, large = _on_common_rows(*both)
+    options["dependence"] = {"groups": groups, **dependence}
+    small, large = _on_common_rows(*_read(null, alternative, data, learner, options))
     _check_alike(small.frame, large.frame)
     plan = make_plan(None, n_splits, calibration, aggregate, rng, small.batched)
     wording = Wording(
@@ -88,17 +86,16 @@ def _read(
     """A formula beside a fit takes from it whatever was not given. Only the null is ever fitted."""
     if isinstance(null, str) and not any(node.calls("ml") for node in expand(null, []).smooths):
         learner = None
-    fitted = [model for model in (null, alternative) if not isinstance(model, str)]
-    if len(fitted) != 1:
+    if (first := is_written(null)) == is_written(alternative):
         small = read_model(null, data, None, learner=learner, **options)
         return small, read_model(alternative, data, None, **options)
-    other = read_model(fitted[0], data, None, **options)
-    formula, learner = (null, learner) if isinstance(null, str) else (alternative, None)
+    other = read_model(alternative if first else null, data, None, **options)
+    (formula, own), learner = formula_of(null if first else alternative), learner if first else None
     source = replace(
         other.source, formula=formula, origin=None, knots=None, dot=None, learner=learner
     )
-    written = replace(other, source=source, frame=None, model=None)
-    return (written, other) if isinstance(null, str) else (other, written)
+    written = Stated(source, other.engine, None, own)
+    return (written, other) if first else (other, written)
 
 
 def _on_common_rows(null: Stated, alternative: Stated) -> list[CompiledClass]:

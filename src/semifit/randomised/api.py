@@ -23,7 +23,9 @@ from semifit.scoretest.result import GofResult
 from semifit.scoretest.run import run_test
 from semifit.streams import stream
 
+# A third of fewer units is no subsample to split.
 _LEAST_UNITS = 20
+# The observed splits are handed to workers, and seeded, this many at a time.
 _SPLITS_PER_TASK = 5
 
 
@@ -111,7 +113,13 @@ def multisplit(
             f"`{next(iter(dependence))}=` needs a model. For a function, pass `groups=`."
         )
     n = count_rows(data)
-    units = Groups.read(_labels(data, groups), n)
+    if isinstance(name := groups, str):
+        groups = (
+            data[name]
+            if isinstance(data, dict) and name in data
+            else Table(data).given(name, "groups")
+        )
+    units = Groups.read(groups, n)
     units.require(_LEAST_UNITS)
     size = options.subsample_size(subsample_size, units, 2, options.share_of(units, 3))
     shared = Statistic(statistic, data, units, effort.rule.null)
@@ -120,13 +128,8 @@ def multisplit(
         missing = [shared.check_missing(observed, f"all {n:,} rows")]
         shared.check_not_a_pvalue(observed, size, stream(effort.seed, "probes"))
         batches = subsampled(pool, size, effort.n_splits, effort.batches, effort.seed)
-        verdict = calibrate(
-            observed,
-            shared.watched(batches, size, missing),
-            effort.n_replicates,
-            effort.rule,
-            effort.seed,
-        )
+        batches = shared.watched(batches, size, missing)
+        verdict = calibrate(observed, batches, effort.n_replicates, effort.rule, effort.seed)
     return MultisplitResult(
         **shared_fields(verdict, observed),
         nobs=n,
@@ -137,16 +140,6 @@ def multisplit(
         n_groups=None if groups is None else units.count,
         subsample_size=size,
         n_missing=(missing[0], sum(missing[1:])),
-    )
-
-
-def _labels(data: Any, groups: Any) -> Any:
-    if not isinstance(groups, str):
-        return groups
-    return (
-        data[groups]
-        if isinstance(data, dict) and groups in data
-        else Table(data).given(groups, "groups")
     )
 
 
