@@ -41,11 +41,11 @@ def test_error_on_new_rows_against_the_truth(truth, most):
 @pytest.mark.parametrize("rho", [0, 0.4])
 def test_gradient_of_the_evidence_against_differences(rho):
     rng = np.random.default_rng(0)
-    z, scale = rng.standard_normal((60, 3)), rng.uniform(0.5, 1.5, 60)
+    z, root_weights = rng.standard_normal((60, 3)), rng.uniform(0.5, 1.5, 60)
     evidence = _Evidence(
         z,
         z[:, 0] * z[:, 1] + rng.standard_normal(60),
-        scale,
+        root_weights,
         np.zeros(3),
         Correlation(Groups(np.arange(60) // 4), rho),
     )

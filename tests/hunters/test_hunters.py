@@ -21,13 +21,15 @@ def portfolio(task, n_trees):
     return Portfolio.prepare(task, Dictionary.prepare(task), (), n_trees)
 
 
-def task_on(x, scale=None):
-    scale = np.ones(N) if scale is None else scale / np.sqrt(np.mean(scale**2))
-    projector = DenseProjector.of(np.ones((N, 1)), scale, np.zeros(1))
+def task_on(x, root_weights=None):
+    root_weights = (
+        np.ones(N) if root_weights is None else root_weights / np.sqrt(np.mean(root_weights**2))
+    )
+    projector = DenseProjector.of(np.ones((N, 1)), root_weights, np.zeros(1))
     covariates = Covariates(x, np.arange(len(x)))
     return Task(
         covariates,
-        scale.astype(np.float32),
+        root_weights.astype(np.float32),
         None,
         np.ones(N),
         Correlation(Rows.numbering(N), 0.0),
@@ -37,8 +39,8 @@ def task_on(x, scale=None):
     )
 
 
-def held_out_correlation(hunter, signal, rng, scale=1):
-    residuals = (scale * signal + rng.standard_normal(N)).astype(np.float32)
+def held_out_correlation(hunter, signal, rng, root_weights=1):
+    residuals = (root_weights * signal + rng.standard_normal(N)).astype(np.float32)
     hunted = hunter(residuals[None, HALF], HALF, rng)[0]
     return np.corrcoef(hunted[N // 2 :], signal[N // 2 :])[0, 1]
 
@@ -102,8 +104,11 @@ def test_the_forest_takes_over_where_the_dictionary_is_blunt():
 )
 def test_hunts_are_weighted(prepare):
     rng = np.random.default_rng(4)
-    x, scale = rng.uniform(-1, 1, (3, N)), np.where(rng.random(N) < 0.5, 1, 0.01)
-    assert held_out_correlation(prepare(task_on(x, scale)), np.sign(x[0]), rng, scale) > 0.85
+    x, root_weights = rng.uniform(-1, 1, (3, N)), np.where(rng.random(N) < 0.5, 1, 0.01)
+    assert (
+        held_out_correlation(prepare(task_on(x, root_weights)), np.sign(x[0]), rng, root_weights)
+        > 0.85
+    )
 
 
 def test_forest_predictions_on_the_hunting_rows_are_out_of_bag():

@@ -10,10 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from semifit.arrays import Floats, Ints
+from semifit.arrays import TINY32, Floats, Ints
 from semifit.compiled import compiled
 
-# The codes, the multipliers, the scale, the units, and the rows in the order of their units.
+# A fit keeps up to this share of every cell's mean, and more of one whose chi-squared passes this.
+_POOLED_SHARE, _STANDS_OUT = 0.3, 2
+_MOST_LOG_RATIO = 20  # Keeps the pooled share from underflowing.
+_LEAST_RELATIVE_VARIANCE = 1e-5  # If no two units share a cell, the cross products have none.
+
+# The codes, the multipliers, the root weights, the units, and the rows in the order of their units.
 type Data = tuple[Ints, Floats, Floats, Ints, Ints]
 
 
@@ -82,7 +87,7 @@ def _log_factors(sums: Floats, mass: Floats, members: Floats) -> tuple[Floats, F
     """
     count, filled = sums.shape[2], max(int(np.count_nonzero(members)), 1)
     moments, largest = np.zeros((3, count), np.float32), np.zeros(count, np.float32)
-    typical, modelled = mass.sum() / filled + 1e-30, 1e-30
+    typical, modelled = mass.sum() / filled + TINY32, TINY32
     for c in range(len(mass)):
         if not members[c]:
             continue
@@ -97,9 +102,9 @@ def _log_factors(sums: Floats, mass: Floats, members: Floats) -> tuple[Floats, F
             largest[r] = z if z > largest[r] else largest[r]
     pooled, single = np.empty(count), np.empty(count)
     for r in range(count):
-        expected = float(moments[1, r]) + 1e-30
+        expected = float(moments[1, r]) + TINY32
         rise = max(float(moments[0, r]) / expected, 0.0)
-        freedom = expected**2 / max(float(moments[2, r]), 1e-5 * expected**2)
+        freedom = expected**2 / max(float(moments[2, r]), _LEAST_RELATIVE_VARIANCE * expected**2)
         pooled[r] = freedom / 2 * (rise - np.log1p(rise)) - 1
         # Errors that a group shares raise every cell's variance by this design effect.
         single[r] = largest[r] / max(expected / modelled, 1.0) / 2 - np.log(filled) - 1
@@ -110,7 +115,8 @@ def _log_factors(sums: Floats, mass: Floats, members: Floats) -> tuple[Floats, F
 def _chi_squared(total: Any, squares: Any, mass: Any, share: Any) -> Any:
     """One cell's cross products, over the larger of its modelled and its observed variance."""
     observed = squares - total * total * share
-    return (total * total - squares) / ((observed if observed > mass else mass) + np.float32(1e-30))
+    variance = observed if observed > mass else mass
+    return (total * total - squares) / (variance + np.float32(TINY32))
 
 
 @compiled
@@ -118,12 +124,12 @@ def _effects(sums: Floats, mass: Floats, members: Floats) -> Floats:
     """The cells' shrunken means, shape (replicates, cells), with more of any that stands out."""
     pooled, single = _log_factors(sums, mass, members)
     filled = max(int(np.count_nonzero(members)), 1)
-    typical, effects = mass.sum() / filled + 1e-30, np.zeros((len(pooled), len(mass)), np.float32)
+    typical, effects = mass.sum() / filled + TINY32, np.zeros((len(pooled), len(mass)), np.float32)
     for r in range(len(pooled)):
-        every = 0.3 / (1 + np.exp(min(single[r] - pooled[r], 20)))
+        every = _POOLED_SHARE / (1 + np.exp(min(single[r] - pooled[r], _MOST_LOG_RATIO)))
         for c in range(len(mass)):
             if members[c]:
                 z = _chi_squared(sums[0, c, r], sums[1, c, r], mass[c], 1 / members[c])
-                alone = 1 / (1 + filled * np.exp(-z / 2)) if z > 2 else 0.0
+                alone = 1 / (1 + filled * np.exp(-z / 2)) if z > _STANDS_OUT else 0.0
                 effects[r, c] = (every + alone) * sums[0, c, r] / (mass[c] + typical)
     return effects

@@ -13,19 +13,22 @@ import numpy as np
 from semifit.arrays import Floats, Ints, number_rows, root_mean_square
 from semifit.hunters.catalogue import DEGREES
 from semifit.hunters.cell_scores import scan
-from semifit.hunters.task import Strata, Task
-from semifit.learners.covariates import polynomials
+from semifit.hunters.conditions import Strata
+from semifit.hunters.task import Found, Task
+from semifit.learners.covariates import many_valued
 from semifit.streams import stream
 
 # A number's finest bins hold this many rows or more. Each coarser grid merges 2^3 of them, until
 # the dictionary resolves as much.
 _ROWS_PER_BIN, _MOST_BINS, _MERGE_BITS, _FEWEST_BINS = 3, 2048, 3, 24
-# Each level of a factor may have its own polynomial of this degree in any other column.
-_DEGREE = 3
+# Each level of a factor may have a cubic in any other column. The prior falls with each degree.
+_DEGREE, _DECAY = 3, 0.4
 # A curve for one level of a factor is sought in this many bins, if the levels are at least as many.
 _BINS_PER_LEVEL = 8
 # Prior odds, on the scale on which the dictionary's shapes sum to one.
 _LEVELS, _CROSSED, _BINS = 0.3, 0.1, 0.01
+# The null class holds a block if it leaves under this share of a random function there.
+_LEAST_LEFT = 0.01
 
 
 class _Block(NamedTuple):
@@ -33,23 +36,23 @@ class _Block(NamedTuple):
 
     variables: tuple[int, ...]
     codes: Ints
-    shift: int
-    multiplier: Floats | None
     prior: float
+    multiplier: Floats | None = None
+    shift: int = 0
 
 
 @dataclass(frozen=True)
 class Cells:
     """Each row of `blocks` has a row of `codes`, its shift, its count and a row of `multipliers`.
 
-    A block's function is centred within its `strata`, if it has any.
+    A block's function is centred within the `strata` of its first variable, if that has any.
     """
 
     codes: Ints
     multipliers: Floats
     blocks: Ints
     log_prior: Floats
-    variables: tuple[tuple[int, ...], ...]
+    variables: list[tuple[int, ...]]
     strata: Mapping[int, Strata]
     root_weights: Floats
     units: Ints
@@ -57,7 +60,8 @@ class Cells:
     @classmethod
     def prepare(cls, task: Task) -> Cells | None:
         """None if the dictionary resolves every covariate, or the null class holds the rest."""
-        blocks = [*_factor_blocks(task), *_bin_blocks(task), *_level_bin_blocks(task)]
+        strata = task.conditions.strata if task.conditions else {}
+        blocks = [*_factor_blocks(task, strata), *_bin_blocks(task), *_level_bin_blocks(task)]
         if not blocks:
             return None
         ones = np.ones(len(task.root_weights), np.float32)
@@ -66,51 +70,32 @@ class Cells:
         multipliers, function = _stacked(functions, np.float32)
         shifts = np.array([block.shift for block in blocks])
         counts = (codes.max(axis=1)[partition] >> shifts) + 1
-        given = task.conditions.strata if task.conditions else {}
-        return cls(
-            codes,
-            multipliers,
-            np.column_stack([partition, shifts, counts, function]),
-            np.log([block.prior for block in blocks]),
-            tuple(tuple(sorted(block.variables)) for block in blocks),
-            {
-                b: given[own]
-                for b, block in enumerate(blocks)
-                if (own := block.variables[0]) in given
-            },
-            task.root_weights,
-            task.correlation.dependence.codes,
-        )
+        table = np.column_stack([partition, shifts, counts, function])
+        log_prior, variables = np.log([b.prior for b in blocks]), [b.variables for b in blocks]
+        by_row = strata, task.root_weights, task.correlation.dependence.codes
+        return cls(codes, multipliers, table, log_prior, variables, *by_row)
 
     def on(self, rows: Ints) -> Cells:
         return replace(
             self,
             codes=self.codes.take(rows, axis=1),
             multipliers=self.multipliers.take(rows, axis=1),
-            strata={b: strata.on(rows) for b, strata in self.strata.items()},
+            strata={own: strata.on(rows) for own, strata in self.strata.items()},
             root_weights=self.root_weights[rows],
             units=self.units[rows],
         )
 
-    def __call__(self, residuals: Floats, rows: Ints) -> tuple[Floats, Floats]:
-        """The likeliest block's fit on all rows, and the log odds of a misfit there."""
-        return self._hunt(residuals, rows)[1:]
-
-    def likeliest(self, residuals: Floats) -> tuple[tuple[int, ...], Floats, float]:
-        """For one vector on all rows: the variables too."""
-        best, functions, log_odds = self._hunt(residuals[None], np.arange(len(residuals)))
-        return self.variables[best[0]], functions[0], float(log_odds[0])
-
-    def _hunt(self, residuals: Floats, rows: Ints) -> tuple[Ints, Floats, Floats]:
+    def __call__(self, residuals: Floats, rows: Ints) -> Found:
         order = np.argsort(self.units[rows], kind="stable")
         by_row = np.ascontiguousarray(residuals.T[order], np.float32)
         data = (self.codes, self.multipliers, self.root_weights, self.units, rows[order])
         functions = np.empty((len(residuals), len(self.root_weights)), np.float32)
         best, log_odds = scan(data, self.blocks, self.log_prior, by_row, functions)
-        for block in self.strata.keys() & set(best.tolist()):
-            functions[best == block] = self.strata[block].centred(functions[best == block])
+        for block in set(best.tolist()):
+            if strata := self.strata.get(self.variables[block][0]):
+                functions[best == block] = strata.centred(functions[best == block])
         functions *= self.multipliers[self.blocks[best, 3]]
-        return best, functions, log_odds
+        return functions, log_odds, [self.variables[block] for block in best]
 
 
 def _stacked(arrays: list[Any], dtype: type) -> tuple[Any, Ints]:
@@ -120,39 +105,32 @@ def _stacked(arrays: list[Any], dtype: type) -> tuple[Any, Ints]:
     return np.array(list(distinct.values()), dtype), np.array([position[id(a)] for a in arrays])
 
 
-def _factor_blocks(task: Task) -> Iterator[_Block]:
+def _factor_blocks(task: Task, strata: Mapping[int, Strata]) -> Iterator[_Block]:
     """Each level's own constant, its curve in each other column, and cells of two factors."""
     factors, variable = task.covariates.factors, task.covariates.variable.tolist()
     if not factors:
         return
-    curves = polynomials(task.covariates.ranks, task.root_weights**2 + 0.01, _DEGREE)
-    for column, centring in task.conditions.centrings.items() if task.conditions else ():
-        curves[column] = centring(curves[column])
     functions = [
-        (own, curve, 0.4**degree / variable.count(own))
-        for own, column in zip(variable, curves, strict=True)
+        (own, curve, _DECAY**degree / variable.count(own))
+        for own, column in zip(variable, task.polynomials(_DEGREE), strict=True)
         for degree, curve in enumerate(column)
         if own not in factors and curve.any()
     ]
     total = len(factors) * sum(share for _, _, share in functions)
     blocks = []
     for own, codes in factors.items():
-        blocks.append(_Block((own,), codes, 0, None, _LEVELS / len(factors)))
-        blocks += [_Block((own, o), codes, 0, f, _CROSSED * s / total) for o, f, s in functions]
-    outside = task.conditions.strata if task.conditions else {}
-    for pair in itertools.combinations(sorted(factors, key=lambda own: own not in outside), 2):
+        blocks.append(_Block((own,), codes, _LEVELS / len(factors)))
+        blocks += [_Block((own, o), codes, _CROSSED * s / total, f) for o, f, s in functions]
+    for pair in itertools.combinations(sorted(factors, key=lambda own: own not in strata), 2):
         cells = number_rows([factors[own] for own in pair], len(task.root_weights))
-        blocks.append(_Block(pair, cells, 0, None, _CROSSED / len(factors)))
+        blocks.append(_Block(pair, cells, _CROSSED / len(factors)))
     rng = stream(task.seed, "cell effects")
     for block in blocks:
         if task.worth_finding(block.variables):
             probe = rng.standard_normal((1, block.codes.max() + 1), np.float32)[:, block.codes]
-            probe *= (
-                task.root_weights
-                if block.multiplier is None
-                else task.root_weights * block.multiplier
-            )
-            if root_mean_square(task.projector.residuals(probe)) > 0.01 * root_mean_square(probe):
+            probe *= task.root_weights * (1 if block.multiplier is None else block.multiplier)
+            left = task.projector.residuals(probe)
+            if root_mean_square(left) > _LEAST_LEFT * root_mean_square(probe):
                 yield block
 
 
@@ -170,7 +148,7 @@ def _bin_blocks(task: Task) -> Iterator[_Block]:
         grids = max(int(np.log2(min(count, most) / _FEWEST_BINS) // _MERGE_BITS) + 1, 1)
         for grid in range(grids):
             prior = _BINS / (len(columns) * grids)
-            yield _Block((int(seen.variable[j]),), codes, _MERGE_BITS * grid, None, prior)
+            yield _Block((int(seen.variable[j]),), codes, prior, shift=_MERGE_BITS * grid)
 
 
 def _level_bin_blocks(task: Task) -> Iterator[_Block]:
@@ -182,10 +160,10 @@ def _level_bin_blocks(task: Task) -> Iterator[_Block]:
     for own in np.flatnonzero(np.bincount(seen.variable) >= _BINS_PER_LEVEL).tolist():
         factors.setdefault(own, seen.values[seen.variable == own].argmax(axis=0))
     columns = enumerate(seen.values if factors else ())
-    numbers = [j for j, x in columns if np.any((x > x.min()) & (x < x.max()))]
+    numbers = [j for j, x in columns if many_valued(x)]
     for (own, codes), j in itertools.product(factors.items(), numbers):
         pair = own, int(seen.variable[j])
         count = min(_BINS_PER_LEVEL, n // (codes.max() + 1) // _ROWS_PER_BIN)
         if count > _DEGREE and task.worth_finding(pair):
             bins = ((seen.ranks[j] + 1) * count / 2).astype(np.intp)
-            yield _Block(pair, codes * count + bins, 0, None, _BINS / (len(factors) * len(numbers)))
+            yield _Block(pair, codes * count + bins, _BINS / (len(factors) * len(numbers)))

@@ -4,6 +4,7 @@ Under a shape, the z-scores are independent N(0, 1 + tau_f), which gives a log B
 sum (s_f z_f^2 - log(1 + tau_f)) / 2 and a posterior mean of s_f z_f, with s = tau / (1 + tau).
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,14 +14,21 @@ from semifit.arrays import Floats, Ints
 from semifit.compiled import compiled
 from semifit.hunters.catalogue import catalogue
 from semifit.hunters.features import Features
-from semifit.hunters.shapes import prior
+from semifit.hunters.shapes import Kind, catalogue_kinds, prior
 from semifit.hunters.task import Task
 from semifit.streams import stream
 
 # The squared length, in standard errors on the hunting half, of a signal in a single feature.
-_SIGNAL = 8.0
+# A shape spread over k features needs more, by k to this power, before it can be found.
+_SIGNAL, _SPREAD_POWER = 8.0, 0.25
 # The posterior is raised to this power. Averaging over splits already hedges between shapes.
 _SHARPNESS = 1.5
+_LEAST_LOG_WEIGHT = -30  # Keeps weights out of the subnormal range, where arithmetic is slow.
+# A feature needs this share of its square outside the null class, plus this much, to be kept.
+_LEAST_SHARE, _LEAST_SQUARE = 2e-4, 1e-6
+# One that is mostly inside is unlikely to carry much: its signal is scaled by this times
+# its share, within these limits.
+_SIGNAL_PER_SHARE, _SIGNAL_LIMITS = 5, (1e-6, 1)
 
 
 @dataclass(frozen=True)
@@ -42,19 +50,14 @@ class Dictionary:
         """None if the null class holds every feature."""
         entries = catalogue(task)
         whole, outside, variance = sizes(entries.features, task)
-        useful = outside > 2e-4 * whole + 1e-6
+        useful = outside > _LEAST_SHARE * whole + _LEAST_SQUARE
         if not useful.any():
             return None
         entries = entries.select(useful)
-        shares, probability = prior(entries)
-        # A feature that is mostly in the null class is unlikely to carry much outside it.
-        reach = np.minimum(5 * outside[useful] / whole[useful], 1)
-        shrinkage, log_prior = posterior_form(shares, probability, reach)
+        shapes = posterior_form(catalogue_kinds(entries), outside[useful] / whole[useful])
         size = np.sqrt(variance[useful]).astype(np.float32)
-        variables = np.sort(
-            np.where(entries.slots > 0, entries.variable[entries.columns], -1), axis=1
-        )
-        return cls(entries.features, task.root_weights, size, shrinkage, log_prior, variables)
+        variables = np.where(entries.slots > 0, entries.variable[entries.columns], -1)
+        return cls(entries.features, task.root_weights, size, *shapes, np.sort(variables, axis=1))
 
     def on(self, rows: Ints) -> Dictionary:
         return replace(self, features=self.features.on(rows), root_weights=self.root_weights[rows])
@@ -64,8 +67,7 @@ class Dictionary:
         z, posterior, top = self.weigh(residuals, rows)
         posterior -= top
         posterior *= _SHARPNESS
-        # The floor keeps the weights out of the subnormal range, where arithmetic is slow.
-        np.exp(posterior.clip(min=-30, out=posterior), out=posterior)
+        np.exp(posterior.clip(min=_LEAST_LOG_WEIGHT, out=posterior), out=posterior)
         z *= self.shrinkage.T @ posterior
         z /= self.size[:, None]
         return self.features.combined(z), top + np.log(posterior.sum(axis=0))
@@ -96,15 +98,12 @@ def _log_odds(
     return odds, top
 
 
-def posterior_form(
-    shares: sparse.csr_array, probability: Floats, reach: Floats
-) -> tuple[sparse.csr_array, Floats]:
-    """Each shape's s, and its log posterior odds at z = 0. `reach` scales each feature's tau."""
-    tau = shares.copy()
-    # A shape spread over more features needs more signal before it can be found.
+def posterior_form(kinds: Iterable[Kind], outside: Floats) -> tuple[sparse.csr_array, Floats]:
+    """Each shape's s and its log odds at z = 0, given each feature's share `outside` the null."""
+    tau, probability = prior(kinds, len(outside))
     spread = 1 / np.add.reduceat(tau.data**2, tau.indptr[:-1])
-    tau.data *= np.repeat(_SIGNAL * spread**0.25, np.diff(tau.indptr))
-    tau.data *= reach[tau.indices]
+    tau.data *= np.repeat(_SIGNAL * spread**_SPREAD_POWER, np.diff(tau.indptr))
+    tau.data *= np.clip(_SIGNAL_PER_SHARE * outside, *_SIGNAL_LIMITS)[tau.indices]
     log_prior = np.log(probability) - np.add.reduceat(np.log1p(tau.data), tau.indptr[:-1]) / 2
     tau.data /= 1 + tau.data
     return tau.astype(np.float32), log_prior.astype(np.float32)

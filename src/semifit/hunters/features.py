@@ -1,4 +1,4 @@
-"""Functions of one covariate on the rank scale, and products of up to three of them."""
+"""Functions of one covariate's ranks, and products of up to three of them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -10,16 +10,19 @@ from semifit.compiled import compiled
 
 # Products are made a few rows at a time, so memory does not grow with n times their number.
 _CHUNK_ENTRIES = 2**18
+# A bump falls to 1 / e at 0.8 of the way to the next, so that neighbours overlap.
+_BUMP_RATE = 0.62
+_LEAST_VARIANCE = 1e-12  # A bump that no row reaches is not blown up.
 
 
 def bumps(u: Floats, weights: Floats, count: int) -> Floats:
     """Evenly spaced bumps in each row of `u`, centred and of unit variance: (rows, count, n)."""
     weights = (weights / weights.sum(axis=-1, keepdims=True)).astype(np.float32)[..., None, :]
     centres = ((2 * np.arange(count) + 1) / count - 1).astype(np.float32)
-    distances = (u[:, None, :].astype(np.float32) - centres[:, None]) * (0.62 * count)
+    distances = (u[:, None, :].astype(np.float32) - centres[:, None]) * (_BUMP_RATE * count)
     result = np.exp(-(distances**2))
     result -= np.vecdot(result, weights)[..., None]
-    return np.asarray(result / np.sqrt(np.vecdot(result**2, weights) + 1e-12)[..., None])
+    return np.asarray(result / np.sqrt(np.vecdot(result**2, weights) + _LEAST_VARIANCE)[..., None])
 
 
 @dataclass(frozen=True)

@@ -5,15 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from semifit.arrays import Bools, Floats, Ints
+from semifit.arrays import TINY32, Bools, Floats, Ints
 from semifit.compiled import compiled
-from semifit.hunters.task import Task, combined
+from semifit.hunters.conditions import combined
+from semifit.hunters.task import Task
 
-_BINS = 16
-_DEEPEST = 6
-_ROWS_PER_LEAF = 8
+# More bins and deeper trees resolve more, at the cost of time and of noisier leaves.
+_BINS, _DEPTHS, _ROWS_PER_LEAF = 16, (2, 6), 8
 # A leaf is shrunk as if it held this many more rows, with residual zero.
 _PRIOR_ROWS = 6.0
+# Margins that keep rounding from making a split, or choosing between splits of the same rows.
+_LEAST_GAIN, _LEAST_RATIO = 1e-6, 1.0001
 
 
 @dataclass(frozen=True)
@@ -33,23 +35,14 @@ class Forest:
     @classmethod
     def prepare(cls, task: Task, n_trees: int) -> Forest:
         bins = np.array([((u + 1) * (_BINS / 2)).astype(np.uint8) for u in task.covariates.ranks])
-        additive = np.isin(task.covariates.variable, [o for group in task.covered for o in group])
-        return cls(
-            *task.with_permuted(bins),
-            task.root_weights,
-            task.correlation.dependence.codes,
-            np.flatnonzero(additive),
-            n_trees,
-        )
+        covered = [variable for group in task.covered for variable in group]
+        additive = np.flatnonzero(np.isin(task.covariates.variable, covered))
+        units = task.correlation.dependence.codes
+        return cls(*task.with_permuted(bins), task.root_weights, units, additive, n_trees)
 
     def on(self, rows: Ints) -> Forest:
-        units = np.unique(self.units[rows], return_inverse=True)[1]
-        return replace(
-            self,
-            bins=self.bins.take(rows, axis=1),
-            root_weights=self.root_weights[rows],
-            units=units,
-        )
+        bins, units = self.bins.take(rows, axis=1), np.unique_inverse(self.units[rows])[1]
+        return replace(self, bins=bins, root_weights=self.root_weights[rows], units=units)
 
     def __call__(self, residuals: Floats, rows: Ints, rng: np.random.Generator) -> Floats:
         """The forest's predictions on all rows. On `rows` they are out of bag.
@@ -57,7 +50,7 @@ class Forest:
         Trees come in pairs that share out the groups, so each row is out of bag in half of them.
         """
         layers, n, width = self.bins.shape
-        depth = int(np.clip(round(np.log2(len(rows) / 2 / _ROWS_PER_LEAF)), 2, _DEEPEST))
+        depth = int(np.clip(round(np.log2(len(rows) / 2 / _ROWS_PER_LEAF)), *_DEPTHS))
         tries = min(width, int(np.sqrt(width)) + 1)
         order = rng.random((self.n_trees, 2**depth, width)).argsort(axis=2)
         sides = rng.integers(0, 2, (self.n_trees // 2, self.units.max() + 1), dtype=bool)
@@ -67,11 +60,10 @@ class Forest:
         bins, scores = self.bins.reshape(-1, width), residuals * self.root_weights[rows]
         _grow(bins, self._by_column, rows.astype(np.uint32), scores, weights, bags, tried, total)
         total = combined(total, self.signs)
-        if not len(self.additive):
-            return total
-        by_row = np.ascontiguousarray(total.T)
-        _remove_main_effects(self._by_column, self.additive, weights, by_row)
-        total[:] = by_row.T
+        if len(self.additive):
+            by_row = np.ascontiguousarray(total.T)
+            _remove_main_effects(self._by_column, self.additive, weights, by_row)
+            total[:] = by_row.T
         return total
 
     @cached_property
@@ -84,15 +76,13 @@ def _remove_main_effects(bins: Ints, columns: Ints, weights: Floats, total: Floa
     """Subtract each bin's mean. Steps in one variable are in the class, but not in its basis."""
     n, count = total.shape
     for column in columns:
-        mass, means = np.full(_BINS, 1e-12, np.float32), np.zeros((_BINS, count), np.float32)
+        mass, means = np.full(_BINS, TINY32, np.float32), np.zeros((_BINS, count), np.float32)
         for i in range(n):
             where, weight = bins[column, i], weights[i]
             mass[where] += weight
             for r in range(count):
                 means[where, r] += weight * total[i, r]
-        for where in range(_BINS):
-            for r in range(count):
-                means[where, r] /= mass[where]
+        means /= mass[:, None]
         for i in range(n):
             where = bins[column, i]
             for r in range(count):
@@ -163,7 +153,7 @@ def _best_split(sums: Floats) -> tuple[int, int, float, float]:
         score += sums[0, b].real
         weight += sums[0, b].imag
     best, cut, best_score, best_weight = 0, _BINS, score, weight
-    most = score * score / (weight + _PRIOR_ROWS) + 1e-6
+    most = score * score / (weight + _PRIOR_ROWS) + _LEAST_GAIN
     for t in range(len(sums)):
         s, w = 0.0, 0.0
         for b in range(_BINS - 1):
@@ -171,8 +161,7 @@ def _best_split(sums: Floats) -> tuple[int, int, float, float]:
             w += sums[t, b].imag
             left, right = w + _PRIOR_ROWS, weight - w + _PRIOR_ROWS
             gain = (s * s * right + (score - s) * (score - s) * left) / (left * right)
-            # The margin keeps rounding from choosing between splits of the same rows.
-            if gain > 1.0001 * most:
+            if gain > _LEAST_RATIO * most:
                 most, best, cut, best_score, best_weight = gain, t, b, s, w
     right_value = (score - best_score) / (weight - best_weight + _PRIOR_ROWS)
     return best, cut, best_score / (best_weight + _PRIOR_ROWS), right_value

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
-from operator import iadd
 
 import numpy as np
 from scipy.special import softmax
@@ -14,7 +12,11 @@ from semifit.hunters.dictionary import Dictionary
 from semifit.hunters.forest import Forest
 from semifit.hunters.task import Scan, Task
 
-_FOREST_LOG_ODDS = -2.0
+_FOREST_LOG_ODDS = -2.0  # Its prior, on the scale on which the dictionary's shapes sum to one.
+_LEAST_SHARE = 1e-12  # Keeps shares out of the subnormal range, where arithmetic is slow.
+# Residuals are clipped at the larger of 4 and sqrt(n) / 3. Clipping skewed ones gives them a mean,
+# which the growing limit keeps too small for the hunt to find.
+_LEAST_LIMIT, _LIMIT_DIVISOR = 4.0, 3
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Portfolio:
 
     def __call__(self, residuals: Floats, rows: Ints, rng: np.random.Generator) -> Floats:
         residuals = winsorised(residuals)
-        found = [member(residuals, rows) for member in self.members]
+        found = [member(residuals, rows)[:2] for member in self.members]
         if self.forest:
             rough = self.forest(residuals, rows, rng)
             out_of_bag = _unit(rough[:, rows] * self.root_weights[rows])
@@ -51,20 +53,15 @@ class Portfolio:
         functions, log_odds = zip(*found, strict=True)
         if len(found) == 1:
             return np.asarray(functions[0])
-        # The floor keeps the shares out of the subnormal range, where arithmetic is slow.
-        shares = softmax(np.array(log_odds), axis=0).clip(1e-12)
+        shares = softmax(np.array(log_odds), axis=0).clip(_LEAST_SHARE)
         for function, share in zip(functions, shares, strict=True):
             function *= share[:, None] / root_mean_square(function * self.root_weights)
-        return np.asarray(reduce(iadd, functions))
+        return np.asarray(sum(functions[1:], functions[0]))
 
 
 def winsorised(residuals: Floats) -> Floats:
-    """Rows of residuals with unit variance and no outliers.
-
-    Clipping skewed residuals gives them a mean. The limit grows as sqrt(n), so that this stays too
-    small for the hunt to find.
-    """
-    limit = max(4.0, residuals.shape[1] ** 0.5 / 3)
+    """Rows of residuals with unit variance and no outliers."""
+    limit = max(_LEAST_LIMIT, residuals.shape[1] ** 0.5 / _LIMIT_DIVISOR)
     return _unit(np.clip(_unit(residuals), -limit, limit))
 
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from semifit.arrays import Bools, Floats, Ints
+from semifit.arrays import TINY32, Bools, Floats, Ints
 from semifit.hunters.catalogue import MOST_PAIRED
-from semifit.hunters.task import Task
-from semifit.learners.covariates import polynomials
+from semifit.hunters.task import Found, Task
 
 # The prior odds of some product, on the scale on which the dictionary's shapes sum to one.
 _PRIOR = 0.1
+_LEAST_VARIANCE = 1e-6  # The product of two levels that never meet has none.
 
 
 @dataclass(frozen=True)
@@ -31,34 +31,22 @@ class Products:
         variable, squares = task.covariates.variable, task.root_weights**2
         if len(variable) <= MOST_PAIRED:
             return None
-        lines = polynomials(task.covariates.ranks, squares + 0.01, 1)[:, 0]
-        for column, centring in task.conditions.centrings.items() if task.conditions else ():
-            lines[column] = centring(lines[[column]])[0]
+        lines = task.polynomials(1)[:, 0]
         variables, place = np.unique(variable, return_inverse=True)
         wanted = [[a != b and task.worth_finding((a, b)) for b in variables] for a in variables]
         variance = (lines**2 * squares) @ lines.T**2 / len(squares)
-        weights = np.array(wanted)[np.ix_(place, place)] / np.sqrt(variance + 1e-6)
+        weights = np.array(wanted)[np.ix_(place, place)] / np.sqrt(variance + _LEAST_VARIANCE)
         leading = np.array([task.worth_finding((own,)) for own in variable.tolist()])
         leading |= weights[:, ~leading].any(axis=1)
         if not weights.any():
             return None
-        columns = np.ascontiguousarray(lines.T)
-        return cls(
-            columns, leading, weights[leading].astype(np.float32), variable, task.root_weights
-        )
+        columns, weights = np.ascontiguousarray(lines.T), weights[leading].astype(np.float32)
+        return cls(columns, leading, weights, variable, task.root_weights)
 
     def on(self, rows: Ints) -> Products:
         return replace(self, columns=self.columns[rows], root_weights=self.root_weights[rows])
 
-    def __call__(self, residuals: Floats, rows: Ints) -> tuple[Floats, Floats]:
-        """The likeliest product on all rows, and its log odds."""
-        return self._hunt(residuals, rows)[1:]
-
-    def likeliest(self, residuals: Floats) -> tuple[tuple[int, ...], Floats, float]:
-        pairs, functions, log_odds = self._hunt(residuals[None], np.arange(len(residuals)))
-        return tuple(sorted(self.variable[pairs[0]].tolist())), functions[0], float(log_odds[0])
-
-    def _hunt(self, residuals: Floats, rows: Ints) -> tuple[Ints, Floats, Floats]:
+    def __call__(self, residuals: Floats, rows: Ints) -> Found:
         seen, scores = self.columns[rows], residuals * self.root_weights[rows]
         first, pairs = np.ascontiguousarray(seen[:, self.leading].T), []
         for score in scores:
@@ -70,6 +58,7 @@ class Products:
         # A pair of rare levels can owe its sum to one outlier, so the variance is the observed one.
         terms = functions[:, rows] * scores
         expected = functions[:, rows] ** 2 @ self.root_weights[rows] ** 2
-        z = terms.sum(axis=1) / np.sqrt(np.maximum(np.vecdot(terms, terms), expected) + 1e-30)
+        z = terms.sum(axis=1) / np.sqrt(np.maximum(np.vecdot(terms, terms), expected) + TINY32)
         log_odds = np.log(_PRIOR / np.count_nonzero(self.weights)) + z**2 / 2
-        return np.column_stack([left, right]), functions * np.sign(z)[:, None], log_odds
+        variables = self.variable[np.column_stack([left, right])].tolist()
+        return functions * np.sign(z)[:, None], log_odds, variables

@@ -1,85 +1,23 @@
 """What a hunter is given, and what it returns."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import cKDTree
 
 from semifit import limits
-from semifit.arrays import Bools, Floats, Ints, root_mean_square, sums_by
+from semifit.arrays import Bools, Floats, Ints
 from semifit.dependence import Correlation
 from semifit.errors import DataError
-from semifit.learners.covariates import Covariates
+from semifit.hunters.conditions import Centring, Conditions
+from semifit.learners.covariates import Covariates, polynomials
 from semifit.solvers.projector import Projector
 
-# A stratum holds from half this many rows to this many, unless they are tied.
-_STRATUM_ROWS = 24
-_MOST_INDICATORS = 50_000_000
-
-
-@dataclass(frozen=True)
-class Centring:
-    """Takes functions of one covariate to what is left of them given the variables z.
-
-    `projector` acts on rows multiplied by `root`. `expected` is the covariate's mean given z.
-    """
-
-    projector: Projector
-    root: Floats
-    expected: Floats
-
-    def __call__(self, functions: Floats) -> Floats:
-        """Rows of functions with unit variance, or zero where z determines them."""
-        left = self.projector.residuals((functions * self.root).astype(np.float32))
-        size = root_mean_square(left)
-        kept = size > 0.03 * root_mean_square(functions * self.root)
-        return np.asarray(left * kept / size / self.root, np.float32)
-
-
-@dataclass(frozen=True)
-class Strata:
-    """Small sets of rows that are near in `points`, with each row's weight."""
-
-    codes: Ints
-    weights: Floats
-
-    @classmethod
-    def near(cls, points: Floats, weights: Floats) -> Strata:
-        """The leaves of a k-d tree, which never parts equal points."""
-        tree, codes = cKDTree(points, _STRATUM_ROWS), np.empty(len(points), np.intp)
-        nodes, count = [tree.tree], 0
-        while nodes:
-            if (node := nodes.pop()).lesser is None:
-                codes[node.indices], count = count, count + 1
-            else:
-                nodes += [node.lesser, node.greater]
-        return cls(codes, weights.astype(np.float32))
-
-    def on(self, rows: Ints) -> Strata:
-        return Strata(self.codes[rows], self.weights[rows])
-
-    def centred(self, functions: Floats) -> Floats:
-        sums, mass = (sums_by(v, self.codes) for v in (functions * self.weights, self.weights))
-        return np.asarray(functions - sums[:, self.codes] / mass[self.codes])
-
-
-@dataclass(frozen=True)
-class Conditions:
-    """What keeps a hunt clear of functions that the null class holds, but can only estimate.
-
-    `centrings` are by column. `strata` are by variable, and hold rows in which it has about one law
-    given z. Copy t of the rows is a conditional permutation: its row i takes variable j from row
-    `permuted[t, j, i]`. The sum of any function over a row and its copies, with `signs`, has no
-    part that depends on z alone.
-    """
-
-    centrings: Mapping[int, Centring]
-    strata: Mapping[int, Strata]
-    permuted: Ints
-    signs: Floats
+# Added to the weights that standardise features, which stay bounded where a fit is separated.
+WEIGHT_FLOOR = 0.01
+_MOST_INDICATORS = 50_000_000  # Entries, which take 400 MB.
 
 
 @dataclass(frozen=True)
@@ -111,6 +49,17 @@ class Task:
     conditions: Conditions | None = None
     allowed: frozenset[frozenset[int]] | None = None
 
+    @property
+    def centrings(self) -> Mapping[int, Centring]:
+        return self.conditions.centrings if self.conditions else {}
+
+    def polynomials(self, degree: int) -> Floats:
+        """In each column's ranks, and centred given z: shape (columns, degree, n)."""
+        curves = polynomials(self.covariates.ranks, self.root_weights**2 + WEIGHT_FLOOR, degree)
+        for column, centring in self.centrings.items():
+            curves[column] = centring(curves[column])
+        return curves
+
     def worth_finding(self, variables: Collection[int]) -> bool:
         """Whether a function of those variables is allowed, and not covered."""
         return not any(group.issuperset(variables) for group in self.covered) and (
@@ -119,19 +68,11 @@ class Task:
 
     def among(self, columns: Bools, variables: Collection[int]) -> Task:
         """The hunt for a function of those columns, and of the large factors among `variables`."""
-        kept = np.flatnonzero(columns)
-        conditions = self.conditions and replace(
-            self.conditions,
-            centrings={
-                new: self.conditions.centrings[old]
-                for new, old in enumerate(kept.tolist())
-                if old in self.conditions.centrings
-            },
-        )
-        factors = {own: codes for own, codes in self.covariates.factors.items() if own in variables}
-        covariates = Covariates(
-            self.covariates.values[kept], self.covariates.variable[kept], factors
-        )
+        seen, kept = self.covariates, np.flatnonzero(columns).tolist()
+        centrings = {kept.index(j): each for j, each in self.centrings.items() if j in kept}
+        conditions = self.conditions and replace(self.conditions, centrings=centrings)
+        factors = {own: codes for own, codes in seen.factors.items() if own in variables}
+        covariates = Covariates(seen.values[kept], seen.variable[kept], factors)
         return replace(self, covariates=covariates, conditions=conditions)
 
     def with_every_level(self) -> Task:
@@ -147,27 +88,18 @@ class Task:
                 f"{len(self.root_weights):,} rows are too many. The default hunter takes them."
             )
         levels = (codes == np.arange(codes.max() + 1)[:, None] for codes in seen.factors.values())
+        values = np.vstack([seen.values[kept], *levels])
         variable = np.append(seen.variable[kept], np.repeat(list(seen.factors), counts))
-        return replace(
-            self, covariates=Covariates(np.vstack([seen.values[kept], *levels]), variable)
-        )
+        return replace(self, covariates=Covariates(values, variable))
 
     def with_permuted(self, columns: NDArray[Any]) -> tuple[NDArray[Any], Floats]:
         """Values of shape (columns, n) as (1 + copies, n, columns), with the sign of each layer."""
         layers, signs = columns[None], np.ones(1, np.float32)
         if self.conditions:
-            permuted = np.take_along_axis(
-                layers, self.conditions.permuted[:, self.covariates.variable], 2
-            )
-            layers, signs = np.vstack([layers, permuted]), np.append(signs, self.conditions.signs)
+            sources = self.conditions.permuted[:, self.covariates.variable]
+            layers = np.vstack([layers, np.take_along_axis(layers, sources, 2)])
+            signs = np.append(signs, self.conditions.signs)
         return np.ascontiguousarray(layers.transpose(0, 2, 1)), signs.astype(np.float32)
-
-
-def combined(predictions: Floats, signs: Floats) -> Floats:
-    """The signed sum over each row and its permuted copies, which follow it along the last axis."""
-    if len(signs) == 1:
-        return predictions
-    return np.asarray(signs @ predictions.reshape(len(predictions), len(signs), -1))
 
 
 class Hunter(Protocol):
@@ -180,21 +112,21 @@ class Hunter(Protocol):
         """From residuals on `rows`, shape (replicates, rows), f on all rows: (replicates, n)."""
 
 
+# For each replicate: the likeliest function on all rows, its log odds and its variables.
+type Found = tuple[Floats, Floats, Sequence[Sequence[int]]]
+
+
 class Scan(Protocol):
     """A part of the default hunter that searches where the dictionary is too coarse."""
 
     def on(self, rows: Ints) -> Scan: ...
 
-    def __call__(self, residuals: Floats, rows: Ints) -> tuple[Floats, Floats]:
-        """As a `Hunter`, with each replicate's log odds of a misfit."""
-
-    def likeliest(self, residuals: Floats) -> tuple[tuple[int, ...], Floats, float]:
-        """The variables, the function and the log odds, for one vector on all rows."""
+    def __call__(self, residuals: Floats, rows: Ints) -> Found: ...
 
 
 @dataclass(frozen=True)
 class Multiplied:
-    """Hunts for `multiplier * f(x)`, with a hunter whose task has the multiplier in its scale."""
+    """Hunts for `multiplier * f(x)`, with a hunter whose root weights hold the multiplier."""
 
     hunter: Hunter
     multiplier: Floats

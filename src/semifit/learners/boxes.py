@@ -4,31 +4,26 @@ Shallow trees propose the boxes. One is kept only if it clearly adds to the pres
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from semifit.arrays import Bools, Floats, Ints
+from semifit.arrays import Bools, Floats
 from semifit.bases.marginal import Marginal
 from semifit.dependence import Dependence
 
+# The rows that trees see, their number and depth, and the boxes kept. All bound the time.
 _ROWS, _ROOTS, _DEPTH, _MOST_BOXES = 4000, 5, 3, 8
-_LEAST_ROWS = 10
+_LEAST_ROWS, _LEAST_SAMPLE = 10, 60  # On each side of a cut, and in all. Fewer would fit noise.
 # The chi-squared that a box must reach. Its edges were chosen to fit, so this is high.
 _CLEAR = 20.0
+# Floors against rounding: on a box's relative variance, and on a side's share of the weight.
+_LEAST_VARIANCE, _LEAST_SHARE = 1e-6, 1e-9
 
 # An edge is a column, a threshold, and whether the box lies above it.
 type Edge = tuple[int, float, bool]
 type Box = tuple[Edge, ...]
-
-
-@dataclass(frozen=True)
-class _Indicators:
-    boxes: tuple[Box, ...]
-
-    def __call__(self, z: Floats, coefficients: Floats) -> Floats:
-        return np.asarray(np.array([_inside(box, z) for box in self.boxes]).T @ coefficients)
 
 
 def learn_boxes(
@@ -42,12 +37,10 @@ def learn_boxes(
 ) -> Marginal | None:
     """`fitted` is `root_weights` times the present function. `leave` gives that fit's residuals."""
     rows = rng.permutation(np.flatnonzero(root_weights))[:_ROWS]
-    if len(rows) < 6 * _LEAST_ROWS:
+    if len(rows) < _LEAST_SAMPLE:
         return None
-    cutter = _Cutter.on(
-        z[rows], (fitted + residuals)[rows] * root_weights[rows], root_weights[rows] ** 2
-    )
-    boxes = list(dict.fromkeys(cutter.boxes()))
+    scores = (fitted + residuals)[rows] * root_weights[rows]
+    boxes = list(dict.fromkeys(_Trees(z[rows], scores, root_weights[rows] ** 2).boxes()))
     if not boxes:
         return None
     raw = np.array([_inside(box, z) for box in boxes]) * root_weights
@@ -57,9 +50,8 @@ def learn_boxes(
         variances = np.maximum(left**2 @ residuals**2, sizes * np.mean(residuals**2))
         if not dependence.independent:
             variances = np.maximum(variances, dependence.variance(left * residuals))
-        evidence = (raw @ residuals) ** 2 / (
-            variances + 1e-6 * (residuals @ residuals) * np.mean(root_weights**2)
-        )
+        variances += _LEAST_VARIANCE * (residuals @ residuals) * np.mean(root_weights**2)
+        evidence = (raw @ residuals) ** 2 / variances
         best = int(evidence.argmax())
         if not evidence[best] > _CLEAR:
             break
@@ -67,28 +59,20 @@ def learn_boxes(
         step = left[best] / sizes[best]
         residuals = residuals - (raw[best] @ residuals) * step
         left = left - np.outer(left @ raw[best], step)
-    count = len(chosen)
-    return (
-        Marginal(_Indicators(tuple(chosen)), np.eye(count), np.ones(count), count, False)
-        if count
-        else None
-    )
+    count, evaluate = len(chosen), partial(_indicators, chosen)
+    return Marginal(evaluate, np.eye(count), np.ones(count), count, False) if count else None
 
 
-@dataclass(frozen=True)
-class _Cutter:
-    """Each row of `order` sorts one column, and the arrays after it are in that order."""
+def _indicators(boxes: list[Box], z: Floats, coefficients: Floats) -> Floats:
+    return np.asarray(np.array([_inside(box, z) for box in boxes]).T @ coefficients)
 
-    z: Floats
-    order: Ints
-    values: Floats
-    scores: Floats
-    weights: Floats
 
-    @classmethod
-    def on(cls, z: Floats, scores: Floats, weights: Floats) -> _Cutter:
-        order = np.argsort(z.T, axis=1, kind="stable")
-        return cls(z, order, np.take_along_axis(z.T, order, 1), scores[order], weights[order])
+class _Trees:
+    """Each row of `order` sorts one column. `sorted` has values, scores and weights in it."""
+
+    def __init__(self, z: Floats, scores: Floats, weights: Floats) -> None:
+        self.z, self.order = z, np.argsort(z.T, axis=1, kind="stable")
+        self.sorted = np.sort(z.T, axis=1), scores[self.order], weights[self.order]
 
     def boxes(self) -> Iterator[Box]:
         """From the best cut of each leading column, the nodes of a greedy tree."""
@@ -101,12 +85,11 @@ class _Cutter:
         if box:
             # The last edge was placed before this one was known, and may now sit better.
             for above in (False, True):
-                earlier, _, side = box[-1]
+                earlier, before, side = box[-1]
                 rest = (*box[:-1], (column, cut, above))
                 gains, cuts = self._cuts(rest, [earlier])
-                yield tuple(
-                    sorted((*rest, (earlier, cuts[0] if gains[0] > 0 else box[-1][1], side)))
-                )
+                moved = earlier, cuts[0] if gains[0] > 0 else before, side
+                yield tuple(sorted((*rest, moved)))
         else:
             yield ((column, cut, True),)
         for above in (False, True) if len(box) + 1 < _DEPTH else ():
@@ -118,15 +101,12 @@ class _Cutter:
     def _cuts(self, box: Box, columns: Any = slice(None)) -> tuple[Floats, Floats]:
         """For each column, the greatest gain from cutting the box, and where."""
         inside = _inside(box, self.z)[self.order[columns]]
-        values, scores, weights = (
-            each[columns][inside].reshape(len(inside), -1)
-            for each in (self.values, self.scores, self.weights)
-        )
+        values, scores, weights = (a[columns][inside].reshape(len(inside), -1) for a in self.sorted)
         if values.shape[1] <= 2 * _LEAST_ROWS:
             return np.zeros(len(values)), np.zeros(len(values))
         places = slice(_LEAST_ROWS - 1, -_LEAST_ROWS)
         sums, masses = scores.cumsum(axis=1), weights.cumsum(axis=1)
-        share = (masses[:, places] / masses[:, -1:]).clip(1e-9, 1 - 1e-9)
+        share = (masses[:, places] / masses[:, -1:]).clip(_LEAST_SHARE, 1 - _LEAST_SHARE)
         gains = (sums[:, places] - share * sums[:, -1:]) ** 2 / (share * (1 - share))
         below, above = values[:, places], values[:, _LEAST_ROWS : 1 - _LEAST_ROWS]
         gains *= above > below

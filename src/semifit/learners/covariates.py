@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from semifit.arrays import Floats, Ints, row_blocks
 
+_LEAST_SIZE = 1e-6  # A degree that adds less to the lower ones is rounding error.
+
 
 @dataclass(frozen=True)
 class Covariates:
@@ -41,6 +43,11 @@ class Covariates:
         return ranks
 
 
+def many_valued(x: Floats) -> bool:
+    """Whether it has more than two values, so that a function of it can bend."""
+    return bool(np.any((x > x.min()) & (x < x.max())))
+
+
 def polynomials(u: Floats, weights: Floats, degree: int) -> Floats:
     """Orthonormal polynomials of degrees 1 to `degree` in each row of `u`: (rows, degree, n).
 
@@ -55,7 +62,7 @@ def polynomials(u: Floats, weights: Floats, degree: int) -> Floats:
             raised = x * current
             raised -= np.vecdot(raised * current, w)[:, None] * current + size * before
             size = np.sqrt(np.vecdot(raised**2, w))[:, None]
-            size[size < 1e-6] = 0
+            size[size < _LEAST_SIZE] = 0
             before, current = current, raised / np.where(size > 0, size, np.inf)
             result[rows, d] = current
     return result

@@ -1,6 +1,6 @@
 """A scikit-learn regressor's cross-fitted predictions, as one column of a basis."""
 
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,18 +9,13 @@ from semifit.arrays import Floats, Ints
 from semifit.bases.marginal import Marginal
 from semifit.learners.estimators import fit_and_predict
 
-_FOLDS = 5
+_FOLDS = 5  # More would give each fit more rows, and cost a fit each.
 
 
-@dataclass(frozen=True)
-class _Average:
+def _average(models: list[Any], z: Floats, coefficients: Floats) -> Floats:
     """On new rows, the mean of the folds' models."""
-
-    models: tuple[Any, ...]
-
-    def __call__(self, z: Floats, coefficients: Floats) -> Floats:
-        mean = np.mean([np.ravel(model.predict(z)) for model in self.models], axis=0)
-        return np.asarray(mean[:, None] @ coefficients)
+    mean = np.mean([np.ravel(model.predict(z)) for model in models], axis=0)
+    return np.asarray(mean[:, None] @ coefficients)
 
 
 def cross_fitted(
@@ -40,4 +35,4 @@ def cross_fitted(
         model, column[held] = fit_and_predict(estimator, "learner", *training, z[held], seed)
         models.append(model)
     unit = np.array([[1 / (column.std() or 1.0)]])
-    return Marginal(_Average(tuple(models)), unit, np.ones(1), 1, False), column[:, None] @ unit
+    return Marginal(partial(_average, models), unit, np.ones(1), 1, False), column[:, None] @ unit

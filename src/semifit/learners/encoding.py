@@ -9,6 +9,9 @@ from semifit.arrays import Floats, Ints
 
 # Values are drawn in beyond about this many typical deviations from the median.
 _REACH = 3.0
+# A kernel in up to this many columns finds the index by tilting. In more it is given, by a
+# regression with this relative ridge, which keeps collinear or constant columns solvable.
+_FEW_COLUMNS, _RIDGE, _LEAST_SQUARE = 3, 1e-3, 1e-9
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Encoding:
 
 @dataclass(frozen=True)
 class View:
-    """What a kernel sees: the columns, and their sum along the direction in which a fit rises.
+    """What a kernel sees: the columns, and the linear index along which a fit rises.
 
     Long tails are drawn in, since they would leave most rows close together.
     """
@@ -54,12 +57,13 @@ class View:
     spread: Floats
 
     @classmethod
-    def learn(cls, z: Floats, scale: Floats, fitted: Floats) -> View:
-        """`fitted` is `scale` times a function of z. With few columns, no sum is needed."""
-        scaled = z * scale[:, None]
-        gram = scaled.T @ scaled
-        direction = np.linalg.solve(gram + 1e-3 * np.diag(gram.diagonal() + 1e-9), fitted @ scaled)
-        direction = direction[:, None][:, : int(z.shape[1] > 3 and np.ptp(z @ direction) > 0)]
+    def learn(cls, z: Floats, root_weights: Floats, fitted: Floats) -> View:
+        """`fitted` is `root_weights` times a function of z."""
+        weighted = z * root_weights[:, None]
+        gram = weighted.T @ weighted
+        gram += _RIDGE * np.diag(gram.diagonal() + _LEAST_SQUARE)
+        direction = np.linalg.solve(gram, fitted @ weighted)[:, None]
+        direction = direction[:, : int(z.shape[1] > _FEW_COLUMNS and np.ptp(z @ direction) > 0)]
         z = np.hstack([z, z @ direction])
         middle = np.median(z, axis=0)
         reach = _REACH * np.abs(z - middle).mean(axis=0)

@@ -6,39 +6,36 @@ tilt it towards the others, which lets a surface ignore variables and follow a r
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 from scipy.optimize import minimize
 
-from semifit.arrays import Floats, Ints, row_blocks
+from semifit.arrays import TINY, Floats, Ints, row_blocks
 from semifit.bases.marginal import Marginal
 from semifit.dependence import Correlation
 
-_MOST_VARIABLES = 10
-# The metric is learned from this many rows and landmarks, in this many steps.
-_ROWS, _LANDMARKS, _STEPS = 2000, 80, 22
-# The basis takes its landmarks from this many rows.
+# These bound the time: the metric's variables, rows, landmarks, steps and tolerance, and the rows
+# from which the basis takes its landmarks, and its columns.
+_MOST_VARIABLES, _ROWS, _LANDMARKS, _STEPS, _TOLERANCE = 10, 2000, 80, 22, 1e-3
 _CANDIDATES, _MOST_COLUMNS = 700, 260
-_JITTER = 1e-6
-# The prior standard deviations of a log scale and of a tilt.
+_LEAST_ROWS, _CLIP = 30, 5  # Fewer rows, or larger standardised residuals, would mislead it.
+# Floors against rounding: on the kernel's diagonal, the share of the residuals that a fit leaves,
+# a relative pivot, and a product's variance. Votes that tie to so many decimals keep their order.
+_JITTER, _LEAST_LEFT, _LEAST_PIVOT, _LEAST_VARIANCE, _DECIMALS = 1e-6, 1e-6, 1e-12, 1e-9, 6
+_LINEAR_PART = 1e-9  # Added to a square, which is constant if the column has two balanced values.
+# The prior standard deviations of a log inverse length scale and of a tilt, and the bounds.
 _SCALE_SD, _TILT_SD = 2.0, 0.15
-# The log marginal likelihood that a surface must gain, and the share of a column that it must use.
-_LEAST_GAIN, _NEGLIGIBLE = 9.0, 0.004
-
-
-@dataclass(frozen=True)
-class _Kernel:
-    """`metric` takes the columns `chosen` to coordinates in which the landmarks are given."""
-
-    chosen: Ints
-    metric: Floats
-    landmarks: Floats
-
-    def __call__(self, z: Floats, coefficients: Floats) -> Floats:
-        points = z[:, self.chosen] @ self.metric.T
-        blocks = row_blocks(len(z), len(self.landmarks))
-        return np.vstack([_root(points[b], self.landmarks) ** 2 @ coefficients for b in blocks])
+_LOG_RIDGES, _LOG_SCALES, _TILTS = (-9, 9), (-6, 2.5), (-4, 4)
+# The log marginal likelihood that a surface must gain, the share of a column that it must use,
+# and the part of that share at which landmarks stop being added.
+_LEAST_GAIN, _NEGLIGIBLE, _LANDMARK_SHARE = 9.0, 0.004, 0.05
+# Screening prefers plain products: one with one or two squares loses this much chi-squared.
+_HANDICAPS = 0, 3, 4
+# A column's vote: a base, up to 1 for its best product, and up to a half for its main effect.
+# The last two are half reached at these chi-squareds.
+_BASE_VOTE, _MAIN_VOTE, _HALF_PRODUCT, _HALF_MAIN = 0.15, 0.5, 6, 20
 
 
 def learn_surface(
@@ -49,15 +46,15 @@ def learn_surface(
     correlation: Correlation,
     rng: np.random.Generator,
 ) -> Marginal | None:
-    """A basis for f in residuals = scale f(z) + noise, or None if the data show no such f.
+    """A basis for f in residuals = root_weights f(z) + noise, or None if the data show none.
 
     `z` is standardised. `relevance` is chi-squared evidence that each column has a main effect.
     """
     rows = rng.permutation(np.flatnonzero(root_weights))[:_ROWS]
-    if len(rows) < 30 or not residuals[rows].any():
+    if len(rows) < _LEAST_ROWS or not residuals[rows].any():
         return None
     z, residuals, root_weights = z[rows], _unit(residuals[rows]), _unit(root_weights[rows])
-    residuals = _unit(residuals.clip(-5, 5))
+    residuals = _unit(residuals.clip(-_CLIP, _CLIP))
     chosen, start = _screen(z, residuals * root_weights, relevance)
     z, p = z[:, chosen], len(chosen)
     evidence = _Evidence(z, residuals, root_weights, start, correlation.on(rows))
@@ -66,29 +63,36 @@ def learn_surface(
         np.concatenate([[0.0], start, np.zeros(p * p)]),
         jac=True,
         method="L-BFGS-B",
-        bounds=[(-9, 9)] + [(-6, 2.5)] * p + [(-4, 4)] * p**2,
-        options={"maxfun": _STEPS, "maxiter": _STEPS, "ftol": 1e-3},
+        bounds=[_LOG_RIDGES] + [_LOG_SCALES] * p + [_TILTS] * p**2,
+        options={"maxfun": _STEPS, "maxiter": _STEPS, "ftol": _TOLERANCE},
     )
     if found.fun > -_LEAST_GAIN:
         return None
     ridge, metric = evidence.unpack(found.x)
-    return _basis(
-        _Kernel(chosen, metric, z[:_CANDIDATES] @ metric.T), z @ metric.T, root_weights, ridge
-    )
+    landmarks, coefficients, penalty = _eigenfunctions(z @ metric.T, root_weights, ridge)
+    evaluate = partial(_kernel, chosen, metric, landmarks)
+    return Marginal(evaluate, coefficients, penalty, len(penalty), has_constant=False)
+
+
+def _kernel(chosen: Ints, metric: Floats, landmarks: Floats, z: Floats, weights: Floats) -> Floats:
+    """`metric` takes the columns `chosen` to coordinates in which the landmarks are given."""
+    points, blocks = z[:, chosen] @ metric.T, row_blocks(len(z), len(landmarks))
+    return np.vstack([_root(points[b], landmarks) ** 2 @ weights for b in blocks])
 
 
 def _screen(z: Floats, scores: Floats, relevance: Floats) -> tuple[Ints, Floats]:
-    """The columns likeliest to interact, and their first log scales."""
-    bent = _unit(z**2 - 1 + 1e-9 * z)
+    """The columns likeliest to interact, and their first log inverse length scales."""
+    bent = _unit(z**2 - 1 + _LINEAR_PART * z)
     pairs = np.zeros((z.shape[1],) * 2)
-    for a, b, handicap in ((z, z, 0), (z, bent, 3), (bent, bent, 4)):
+    for a, b, handicap in zip((z, z, bent), (z, bent, bent), _HANDICAPS, strict=True):
         weighted = a * scores[:, None]
-        squares = (weighted.T @ b) ** 2 / ((weighted**2).T @ b**2 + 1e-9)
+        squares = (weighted.T @ b) ** 2 / ((weighted**2).T @ b**2 + _LEAST_VARIANCE)
         pairs = np.maximum(pairs, np.maximum(squares, squares.T) - handicap)
     np.fill_diagonal(pairs, 0)
     strongest = np.maximum(pairs.max(axis=1) - 2 * np.log(len(pairs)), 0)
-    vote = 0.15 + strongest / (strongest + 6) + 0.5 * relevance / (relevance + 20)
-    chosen = np.sort(np.argsort(-np.round(vote, 6), kind="stable")[:_MOST_VARIABLES])
+    vote = _BASE_VOTE + strongest / (strongest + _HALF_PRODUCT)
+    vote += _MAIN_VOTE * relevance / (relevance + _HALF_MAIN)
+    chosen = np.sort(np.argsort(-np.round(vote, _DECIMALS), kind="stable")[:_MOST_VARIABLES])
     vote = vote[chosen] ** 2
     return chosen, np.log(vote / vote.sum()) / 2
 
@@ -97,7 +101,7 @@ def _screen(z: Floats, scores: Floats, relevance: Floats) -> tuple[Ints, Floats]
 class _Evidence:
     """Minus the log of the marginal likelihood over that of pure noise, with its gradient.
 
-    With U the scaled kernel at the landmarks, K that between them and H = U'U + ridge K, it is
+    With U the weighted kernel at the landmarks, K that between them and H = U'U + ridge K, it is
     (n log(Q / n) + log|H| - log|ridge K|) / 2, where Q is the penalised sum of squares.
     Correlated rows are whitened, and the noise's variance is taken as known.
     """
@@ -128,7 +132,7 @@ class _Evidence:
         prior, log_inner = _inverse(inner)
         beta = inverse @ (residuals @ u)
         left = residuals - u @ beta
-        q = max(float(left @ residuals), 1e-6 * n)
+        q = max(float(left @ residuals), _LEAST_LEFT * n)
         precision, misfit = n / q, n * np.log(q / n)
         if self.correlation:
             precision = 1 / (1 - self.correlation.rho)
@@ -149,18 +153,15 @@ class _Evidence:
 
         moved, tilts = (parameters[1 : 1 + p] - self.start) / _SCALE_SD, parameters[1 + p :]
         by_tilts = (by_metric * np.exp(parameters[1 : 1 + p])[:, None] * (1 - np.eye(p))).ravel()
-        gradient: list[Floats] = [
-            np.array([np.sum(by_inner * inner)]),
-            (by_metric * metric).sum(axis=1) + moved / _SCALE_SD,
-            by_tilts + tilts / _TILT_SD**2,
-        ]
-        return value + (moved @ moved + tilts @ tilts / _TILT_SD**2) / 2, np.concatenate(gradient)
+        by_scales = (by_metric * metric).sum(axis=1) + moved / _SCALE_SD
+        gradient = np.hstack([np.sum(by_inner * inner), by_scales, by_tilts + tilts / _TILT_SD**2])
+        return value + (moved @ moved + tilts @ tilts / _TILT_SD**2) / 2, gradient
 
 
-def _basis(kernel: _Kernel, points: Floats, root_weights: Floats, ridge: float) -> Marginal:
-    """The kernel's leading eigenfunctions on the data, from landmarks that are well spread."""
-    candidates = kernel.landmarks
-    tolerance = max(0.05 * _NEGLIGIBLE * ridge, _JITTER)
+def _eigenfunctions(points: Floats, root_weights: Floats, ridge: float) -> tuple[Floats, ...]:
+    """The kernel's leading ones on the data: well spread landmarks, coefficients and penalties."""
+    candidates = points[:_CANDIDATES]
+    tolerance = max(_LANDMARK_SHARE * _NEGLIGIBLE * ridge, _JITTER)
     inner = _root(candidates, candidates) ** 2
     # Slightly unequal diagonals keep rounding from choosing the pivots.
     np.fill_diagonal(inner, 1 + _JITTER * np.linspace(0.5, 0, len(inner)))
@@ -170,11 +171,9 @@ def _basis(kernel: _Kernel, points: Floats, root_weights: Floats, ridge: float) 
     whiten = solve_triangular(factor[:rank, :rank], np.eye(rank), lower=True).T
     columns = _root(points, landmarks) ** 2 @ whiten * root_weights[:, None]
     sizes, axes = np.linalg.eigh(columns.T @ columns)
-    count = int(np.sum(sizes > max(_NEGLIGIBLE * ridge, 1e-10 * sizes[-1]))) or 1
+    count = int(np.sum(sizes > _NEGLIGIBLE * ridge)) or 1
     sizes, axes = sizes[::-1][:count], axes[:, ::-1][:, :count]
-    coefficients = whiten @ axes * np.sqrt(len(points) / sizes)
-    evaluate = _Kernel(kernel.chosen, kernel.metric, landmarks)
-    return Marginal(evaluate, coefficients, sizes[0] / sizes, count, has_constant=False)
+    return landmarks, whiten @ axes * np.sqrt(len(points) / sizes), sizes[0] / sizes
 
 
 def _root(a: Floats, b: Floats) -> Floats:
@@ -187,10 +186,10 @@ def _root(a: Floats, b: Floats) -> Floats:
 
 def _inverse(matrix: Floats) -> tuple[Floats, float]:
     """With the log determinant."""
-    factor = np.linalg.cholesky(matrix + 1e-12 * matrix.trace() * np.eye(len(matrix)))
+    factor = np.linalg.cholesky(matrix + _LEAST_PIVOT * matrix.trace() * np.eye(len(matrix)))
     root = lapack.dtrtri(factor, lower=True)[0]
     return root.T @ root, 2 * float(np.log(factor.diagonal()).sum())
 
 
 def _unit(values: Floats) -> Floats:
-    return np.asarray(values / np.sqrt(np.mean(values**2, axis=0) + 1e-300))
+    return np.asarray(values / np.sqrt(np.mean(values**2, axis=0) + TINY))

@@ -148,7 +148,7 @@ def _tuned(fit: LocalFit, pilot: Pilot, correction: Correction) -> LocalFit:
     """The fit with its pilot and correction, and a bandwidth for them if it is to be chosen."""
     if fit.chosen:
         variance = correction.variance(pilot)
-        windows = choose_bandwidth(fit.windows, pilot.values, variance, fit.sample.scales)
+        windows = choose_bandwidth(fit.windows, pilot.values, variance, fit.sample.deviations)
         fit = replace(fit, windows=windows)
     return replace(fit, known_pilot=pilot, correction=correction)
 

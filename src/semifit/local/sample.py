@@ -18,7 +18,9 @@ from semifit.models import read_model
 from semifit.streams import FIXED, stream
 from semifit.summary import listed
 
+# With more covariates or fewer rows, a window that holds enough rows is no longer local.
 _MOST_COVARIATES, _ROWS_PER_COVARIATE = 4, 10
+_TYPICAL = 0.75  # The quantile of deviations that is taken as typical. Far values do not move it.
 
 
 @dataclass(frozen=True)
@@ -67,21 +69,14 @@ class Sample:
             order = order[np.argsort(x[order, 0], kind="stable")]
         fitted = isinstance(model, Fit) and data is None
         pilot = (model if fitted else compiled) if compiled.flexible else None
-        return cls(
-            frame,
-            nodes,
-            order,
-            x[order],
-            y[order],
-            frame.weights[order] / frame.weights.mean(),
-            pilot,
-        )
+        weights = frame.weights[order] / frame.weights.mean()
+        return cls(frame, nodes, order, x[order], y[order], weights, pilot)
 
     @cached_property
-    def scales(self) -> Floats:
-        """Each covariate's typical deviation, which a far value does not move."""
+    def deviations(self) -> Floats:
+        """Each covariate's typical deviation from its median."""
         deviations = np.abs(self.x - np.median(self.x, axis=0))
-        typical = np.quantile(deviations, 0.75, axis=0)
+        typical = np.quantile(deviations, _TYPICAL, axis=0)
         return np.where(typical > 0, typical, deviations.mean(axis=0))
 
     def points(self, newdata: Any) -> Floats:

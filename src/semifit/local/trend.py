@@ -4,17 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from semifit.arrays import Floats
+from semifit.arrays import TINY, Floats
 from semifit.losses import LEAST_SQUARES, Objective
 from semifit.losses.families import Poisson
 from semifit.models import function_class
 from semifit.streams import FIXED, stream
 
-# With one covariate, more than twice this many rows are averaged into this many bins.
-_BINS = 1500
-# With several, no more than this many rows are fitted.
-_MOST_ROWS = 30_000
-MOST_LEVERAGE = 0.8
+# With one covariate, more than twice this many rows are averaged into this many bins,
+# unless ties leave no more than the second number of them.
+_BINS, _FEW_BINS = 1500, 50
+_MOST_ROWS = 30_000  # With several, no more are fitted, which bounds the time.
+MOST_LEVERAGE = 0.8  # Leaving a row out divides its residual by 1 - leverage.
 # A trend stands out when its chi-squared passes its degrees of freedom by this much.
 _MARGIN = 7.0
 
@@ -29,11 +29,9 @@ class Trend:
     def credible(self, target: Floats, weights: Floats) -> float:
         """The share to keep of the fit's departure from a constant: 0 unless it stands out."""
         centre = np.average(target, weights=weights)
-        explained = weights @ ((self.values - centre) * (target - centre))
+        explained = max(float(weights @ ((self.values - centre) * (target - centre))), TINY)
         noise = np.mean(weights * (target - self.values) ** 2)
-        return float(
-            max(1 - (self.leverage.sum() + _MARGIN) * noise / max(float(explained), 1e-300), 0)
-        )
+        return float(max(1 - (self.leverage.sum() + _MARGIN) * noise / explained, 0))
 
 
 def trend(x: Floats, target: Floats, weights: Floats, positive: bool = False) -> Trend:
@@ -45,11 +43,9 @@ def trend(x: Floats, target: Floats, weights: Floats, positive: bool = False) ->
         # Half the edges follow the rows and half the range, so that a long tail keeps its detail.
         edges = np.union1d(x[:: 2 * n // _BINS, 0], np.linspace(x[0, 0], x[-1, 0], _BINS // 2))
         starts = np.unique(np.searchsorted(x[:, 0], edges))
-        if len(starts) > 50:
+        if len(starts) > _FEW_BINS:
             mass = np.add.reduceat(weights, starts)
-            centres, means = (
-                np.add.reduceat(weights * v, starts) / mass for v in (x[:, 0], target)
-            )
+            centres, means = np.add.reduceat(weights * [x[:, 0], target], starts, axis=1) / mass
             binned = trend(centres[:, None], means, mass, positive)
             share = np.repeat(binned.leverage / mass, np.diff(starts, append=n)) * weights
             return Trend(np.interp(x[:, 0], centres, binned.values), share)

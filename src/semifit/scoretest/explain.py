@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semifit.arrays import Floats, Ints
+from semifit.arrays import TINY32, Floats, Ints
 from semifit.formula.values import as_factor, is_categorical
 from semifit.hunters.dictionary import Dictionary
 from semifit.hunters.features import Features
@@ -17,8 +17,12 @@ from semifit.scoretest.places import Place
 from semifit.scoretest.search import Search
 from semifit.streams import stream
 
-_MOST_ROWS, _MOST_REMOVED, _MOST_DRAWN = 10, 4, 3000
-_WORTH_REMOVING, _LEAST_ROWS = 1.0, 4
+# The places listed, those removed and the rows drawn, which bound the time and a result's size.
+_MOST_PLACES, _MOST_REMOVED, _MOST_DRAWN = 10, 4, 3000
+_WORTH_REMOVING = 1.0  # Log odds. Removing a weaker place would mostly fit noise.
+_LEAST_ROWS = 4  # A variable with fewer rows off its commonest value is almost constant.
+# Features overlap, so their fit has a ridge: these shares of their square, and of what is left.
+_RIDGE, _RIDGE_OUTSIDE = 1e-5, 1e-3
 # The log odds on which a place is named. Smaller ones are common when the model is right.
 CLEAR = 3.0
 # A misfit adds to the squared residuals too, so only an excess past this factor counts as noise.
@@ -61,7 +65,7 @@ def explain(search: Search, residuals: Floats, noise: float) -> Explanation:
     waiting &= np.isfinite(evidence)
     rows: dict[str, tuple[float, str]] = {}
     misfit, ceiling, removed, scanned = None, np.inf, 0, _scanned(search, left)
-    while len(rows) < _MOST_ROWS and (waiting.any() or scanned):
+    while len(rows) < _MOST_PLACES and (waiting.any() or scanned):
         best = int(np.where(waiting, evidence, -np.inf).argmax())
         if scanned and (not waiting.any() or scanned[-1].log_odds > evidence[best]):
             found = scanned.pop()
@@ -96,20 +100,19 @@ class _Finding(NamedTuple):
 
 def _scanned(search: Search, residuals: Floats) -> list[_Finding]:
     """What the scans find that is worth a place in the list, strongest last."""
-    found = (scan.likeliest(residuals[0]) for scan in search.scans)
-    findings = (
-        _Finding(log_odds, variables, Features.given(function[:, None]), np.ones(1))
-        for variables, function, log_odds in found
-        if log_odds > _WORTH_REMOVING
-    )
+    findings = []
+    for scan in search.scans:
+        functions, (log_odds,), (variables,) = scan(residuals, np.arange(residuals.shape[1]))
+        if log_odds > _WORTH_REMOVING:
+            own, features = tuple(sorted(variables)), Features.given(functions.T)
+            findings.append(_Finding(float(log_odds), own, features, np.ones(1)))
     return sorted(findings, key=lambda finding: finding.log_odds)
 
 
 def _discounted(dictionary: Dictionary, residuals: Floats) -> Dictionary:
     """With larger sizes for features whose rows are far noisier than the weights say."""
-    squares = dictionary.root_weights**2 * np.array(
-        [residuals**2 / np.mean(residuals**2), residuals**0]
-    )
+    relative = residuals**2 / np.mean(residuals**2)
+    squares = dictionary.root_weights**2 * np.array([relative, np.ones_like(relative)])
     observed, expected = sums = np.zeros((2, len(dictionary.features)), np.float32)
     for part, values in dictionary.features.chunks():
         sums += squares[:, part] @ np.square(values, out=values).T
@@ -133,40 +136,31 @@ def _sets(dictionary: Dictionary) -> tuple[Ints, Ints, Ints]:
 
 
 def _almost_constant(covariates: Covariates) -> Ints:
-    values = covariates.values
-    commonest = np.maximum(
-        *((values == end(values, axis=1)[:, None]).sum(axis=1) for end in (np.min, np.max))
-    )
-    return np.setdiff1d(
-        covariates.variable, covariates.variable[values.shape[1] - commonest >= _LEAST_ROWS]
-    )
+    values, variable = covariates.values, covariates.variable
+    others = [(values != end(values, axis=1)[:, None]).sum(axis=1) for end in (np.min, np.max)]
+    return np.setdiff1d(variable, variable[np.minimum(*others) >= _LEAST_ROWS])
 
 
 def _log_sums(values: Floats, groups: Ints, count: int) -> Floats:
     top = np.full(count, -np.inf)
     np.maximum.at(top, groups, values)
-    return np.asarray(
-        top + np.log(np.bincount(groups, np.exp(values - top[groups]), count).clip(1))
-    )
+    sums = np.bincount(groups, np.exp(values - top[groups]), count)
+    return np.asarray(top + np.log(sums.clip(1)))
 
 
 def _without(task: Task, features: Features, residuals: Floats) -> Floats:
     """The residuals less their fit by what the features add to the null class."""
-    projector, count = task.projector, len(features)
+    projector, root_weights, count = task.projector, task.root_weights, len(features)
     gram, coordinates = np.zeros((count, count)), np.zeros((count, projector.rank))
     for part, values in features.chunks():
-        coordinates += projector.coordinates(values, part, task.root_weights)
-        values *= task.root_weights[part]
+        coordinates += projector.coordinates(values, part, root_weights)
+        values *= root_weights[part]
         gram += values @ values.T
-    ridge = 1e-5 * gram.diagonal().mean() + 1e-30
+    ridge = _RIDGE * gram.diagonal().mean() + TINY32
     gram -= projector.absorbed(coordinates)
-    gram += (ridge + 1e-3 * gram.diagonal().mean()) * np.eye(len(gram))
-    weights = np.linalg.solve(
-        gram, features.sums(projector.residuals(residuals) * task.root_weights)
-    )
-    return winsorised(
-        residuals - projector.residuals(features.combined(weights) * task.root_weights)
-    )
+    gram += (ridge + _RIDGE_OUTSIDE * gram.diagonal().mean()) * np.eye(len(gram))
+    weights = np.linalg.solve(gram, features.sums(projector.residuals(residuals) * root_weights))
+    return winsorised(residuals - projector.residuals(features.combined(weights) * root_weights))
 
 
 def _misfit(
@@ -175,19 +169,12 @@ def _misfit(
     """The function, scaled by least squares to the units of the linear predictor."""
     task = search.task
     column = task.projector.residuals((function * task.root_weights)[None].astype(np.float32))[0]
-    function = function * (column @ residuals / (column @ column + 1e-30)) * search.effect_unit
+    function = function * (column @ residuals / (column @ column + TINY32)) * search.effect_unit
     shown = stream(task.seed, "shown").permutation(len(function))[:_MOST_DRAWN]
     values, levels = [], []
     for value in place.axes.values():
         factor = as_factor(value) if is_categorical(value) else None
         values.append(np.asarray(factor.codes if factor else value, np.float64)[shown])
         levels.append(factor.levels if factor else ())
-    return Misfit(
-        place.label,
-        tuple(place.axes),
-        tuple(values),
-        tuple(levels),
-        function[shown],
-        place.arm,
-        clear,
-    )
+    axes = tuple(place.axes), tuple(values), tuple(levels)
+    return Misfit(place.label, *axes, function[shown], place.arm, clear)

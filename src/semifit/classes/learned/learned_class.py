@@ -48,9 +48,8 @@ class LearnedClass(SplineClass):
         self, seen: Covariates, addition: Addition, treatment: Floats | None
     ) -> SplineNull:
         extra = [x for block in addition.spanned for x in block.columns[:, : block.n_free].T]
-        return ConditionedNull.of(
-            super().fit_null(seen, addition, treatment), seen, treatment, extra
-        )
+        null = super().fit_null(seen, addition, treatment)
+        return ConditionedNull.of(null, seen, treatment, extra)
 
     def _index(self, fit: Fit) -> Floats:
         """Each row's predictor without its own response, which would otherwise move its weight."""

@@ -4,11 +4,13 @@ The parts are columns of one penalised fit, so REML decides how much of each to 
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
+from operator import itemgetter
 
 import numpy as np
 
-from semifit.arrays import Floats
+from semifit.arrays import TINY, Floats
 from semifit.bases.cubic import cubic_regression
 from semifit.bases.marginal import Marginal
 from semifit.classes.splines.fit import SplineFit
@@ -17,7 +19,7 @@ from semifit.classes.splines.space import Space, build_space
 from semifit.classes.splines.terms import LearnedTerm
 from semifit.formula.sizes import most_columns
 from semifit.learners.boxes import learn_boxes
-from semifit.learners.covariates import polynomials
+from semifit.learners.covariates import many_valued, polynomials
 from semifit.learners.cross_fit import cross_fitted
 from semifit.learners.encoding import View
 from semifit.learners.surface import learn_surface
@@ -25,9 +27,12 @@ from semifit.losses import Objective
 from semifit.losses.expansion import Expansion
 from semifit.streams import stream
 
-_MOST_CURVES = 16
-_MOST_SURFACES = 3
+_MOST_CURVES, _MOST_SURFACES = 16, 3  # Each adds a smoothing parameter, and so time.
+# A curve has n^(1/4) times this many knots, and all share n^(1/4) times this many more.
+_OWN_KNOTS, _SHARED_KNOTS = 2.2, 6
+_LEAST_KNOTS, _MOST_KNOTS, _ROWS_PER_KNOT = 5, 60, 5  # Limits for very few rows, and very many.
 
+type Evaluate = Callable[[Floats, Floats], Floats]
 type Parts = Sequence[tuple[Marginal, Floats]]
 
 
@@ -72,35 +77,28 @@ def contribution(fit: SplineFit, term: LearnedTerm) -> Floats:
     return fit.space.loadings(curve.free, curve.penalised) @ fit.solution.coefficients / term.units
 
 
-@dataclass(frozen=True)
-class _Through:
-    """A marginal's function of some view of the encoded variables."""
-
-    view: Callable[[Floats], Floats] | int
-    evaluate: Callable[[Floats, Floats], Floats]
-
-    def __call__(self, z: Floats, coefficients: Floats) -> Floats:
-        seen = z[:, [self.view]] if isinstance(self.view, int) else self.view(z)
-        return self.evaluate(seen, coefficients)
+def _through(view: Callable[[Floats], Floats], evaluate: Evaluate, z: Floats, b: Floats) -> Floats:
+    """A basis with coefficients b, in some view of the encoded variables."""
+    return evaluate(view(z), b)
 
 
 def _curves(term: LearnedTerm, local: Expansion, objective: Objective) -> Parts:
     """The bends of a spline in each numeric variable, or in the likeliest when there are many."""
     z, by = term.encoded, term.by[:, 0]
-    bendable = [j for j, c in enumerate(z.T) if np.any((c > c.min()) & (c < c.max()))]
+    bendable = [j for j, c in enumerate(z.T) if many_valued(c)]
     if len(bendable) > _MOST_CURVES:
         working = local.predictor - objective.offset + local.residual
         working -= np.average(working, weights=local.curvature)
         evidence = _relevance(z[:, bendable], working * local.curvature * by)
         bendable = [bendable[j] for j in np.sort(np.argsort(-evidence)[:_MOST_CURVES])]
     rows = int(np.count_nonzero(local.curvature * by))
-    k = int(np.clip(rows**0.25 * (2.2 + 6 / max(len(bendable), 1)), 5, min(60, max(rows // 5, 5))))
+    wanted = rows**0.25 * (_OWN_KNOTS + _SHARED_KNOTS / max(len(bendable), 1))
+    k = max(min(int(wanted), _MOST_KNOTS, rows // _ROWS_PER_KNOT), _LEAST_KNOTS)
     parts = []
     for j in bendable:
         spline = cubic_regression(z[:, [j]], k, None, by_density=True)
-        bends = Marginal(
-            _Through(j, spline.evaluate), spline.coefficients[:, 2:], spline.penalty[2:], k, False
-        )
+        evaluate = partial(_through, itemgetter(np.s_[:, [j]]), spline.evaluate)
+        bends = Marginal(evaluate, spline.coefficients[:, 2:], spline.penalty[2:], k, False)
         parts.append((bends, bends(z)))
     return parts
 
@@ -108,33 +106,31 @@ def _curves(term: LearnedTerm, local: Expansion, objective: Objective) -> Parts:
 def _relevance(z: Floats, scores: Floats) -> Floats:
     """Chi-squared evidence that the scores follow a cubic in each column."""
     features = polynomials(np.tanh(z.T / 2), np.ones(len(z)), 3)
-    unit = (scores / np.sqrt(scores @ scores + 1e-300)).astype(np.float32)
+    unit = (scores / np.sqrt(scores @ scores + TINY)).astype(np.float32)
     return np.asarray(((features @ unit).astype(np.float64) ** 2).sum(axis=1))
 
 
-def _scaled(term: LearnedTerm, fit: SplineFit) -> tuple[Floats, Floats, Floats]:
-    """On rows scaled to equal weight: the term's centred fit, the residuals and its multiplier."""
+def _weighted(term: LearnedTerm, fit: SplineFit) -> tuple[Floats, Floats, Floats]:
+    """On weighted rows: the term's centred fit, the residuals, and the term's root weights."""
     root, own = np.sqrt(fit.local.curvature), term.columns @ contribution(fit, term)
     root_weights = root * term.by[:, 0]
-    own = root_weights * (own - np.average(own, weights=root_weights**2 + 1e-300))
+    own = root_weights * (own - np.average(own, weights=root_weights**2 + TINY))
     return own, root * fit.local.residual, root_weights
 
 
 def _boxes(term: LearnedTerm, fit: SplineFit) -> Parts:
     matrix = fit.space.design.matrix * np.sqrt(fit.local.curvature)[:, None]
-    inverse = fit.solution.covariance
-    boxes = learn_boxes(
-        term.encoded,
-        *_scaled(term, fit),
-        lambda v: v - v @ matrix @ inverse @ matrix.T,
-        fit.objective.dependence,
-        stream(fit.frame.seed, "boxes"),
-    )
-    return [(boxes, boxes(term.encoded))] if boxes else []
+    z, inverse, rng = term.encoded, fit.solution.covariance, stream(fit.frame.seed, "boxes")
+
+    def leave(vectors: Floats) -> Floats:
+        return vectors - vectors @ matrix @ inverse @ matrix.T
+
+    boxes = learn_boxes(z, *_weighted(term, fit), leave, fit.objective.dependence, rng)
+    return [(boxes, boxes(z))] if boxes else []
 
 
 def _surface(term: LearnedTerm, fit: SplineFit) -> Parts:
-    z, (own, residuals, root_weights) = term.encoded, _scaled(term, fit)
+    z, (own, residuals, root_weights) = term.encoded, _weighted(term, fit)
     if term.x.shape[1] < 2 or z.shape[1] < 2:
         return []
     view = View.learn(z, root_weights, own)
@@ -145,7 +141,7 @@ def _surface(term: LearnedTerm, fit: SplineFit) -> Parts:
     surface = learn_surface(seen, residuals, root_weights, relevance, correlation, rng)
     if surface is None:
         return []
-    surface = replace(surface, evaluate=_Through(view, surface.evaluate))
+    surface = replace(surface, evaluate=partial(_through, view, surface.evaluate))
     return [(surface, surface(z))]
 
 
@@ -157,6 +153,5 @@ def _predictions(term: LearnedTerm, fit: SplineFit) -> Parts:
     target = term.columns @ contribution(fit, term)
     target += fit.local.residual / np.where(by == 0, np.inf, by)
     weights = fit.local.curvature * by**2
-    rng = stream(frame.seed, "folds")
-    units = frame.dependence.codes
+    units, rng = frame.dependence.codes, stream(frame.seed, "folds")
     return [cross_fitted(frame.source.learner, term.encoded, target, weights, units, rng)]

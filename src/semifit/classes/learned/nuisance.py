@@ -5,6 +5,7 @@ term also holds E(x | z), which leaves only the product of two misses.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -13,17 +14,24 @@ from semifit.bases.basis import SumBasis
 from semifit.bases.marginal import Marginal
 from semifit.classes.learned.learning import contribution, extended, learn
 from semifit.classes.splines.fit import SplineFit
+from semifit.classes.splines.null import projection_penalty
 from semifit.classes.splines.space import Space, build_space
 from semifit.classes.splines.terms import LearnedTerm, Term
 from semifit.formula.columns import Parametric
 from semifit.formula.frame import ModelFrame
+from semifit.hunters.conditions import DECIMALS, Centring
+from semifit.learners.covariates import Covariates, polynomials
 from semifit.losses import LEAST_SQUARES, Family, Objective
 from semifit.losses.families import Binomial
+from semifit.solvers.projector import DenseProjector
 
 # A two-valued variable is regressed on the logit scale if each value has this many rows.
 _LEAST_PER_VALUE = 10
 # With less than this share of its variance left, a variable counts as a function of z.
 _DETERMINED = {"gaussian": 0.002, "binomial": 0.08}
+_LEAST_RANGE = 1e-6  # An E(x | z) that varies less is the constant, which the term has.
+# Centring takes a power of E(x | z) for this many rows, within these limits.
+_ROWS_PER_POWER, _POWERS = 40, (2, 8)
 
 
 @dataclass(frozen=True)
@@ -60,19 +68,23 @@ class Regression:
         """E(x | z) as one unpenalised column."""
         (term,) = self.fit.space.terms
         assert isinstance(term, LearnedTerm)
-        mean = _Mean(term.basis, contribution(self.fit, term), self.fit.objective.family)
+        mean = partial(_mean, term.basis, contribution(self.fit, term), self.fit.objective.family)
         return Marginal(mean, np.ones((1, 1)), np.zeros(1), 1, False), self.expected[:, None]
 
+    def centring(self, weights: Floats) -> Centring:
+        """Other functions of x follow E(x | z) too, so its powers join the regression's basis."""
+        fit, expected, root = self.fit, self.expected, np.sqrt(weights / weights.mean())
+        ranks = Covariates(expected.round(DECIMALS)[None], np.zeros(1, np.intp)).ranks
+        degree = int(np.clip(len(root) // _ROWS_PER_POWER, *_POWERS))
+        powers = polynomials(ranks, weights, degree)[0]
+        size = np.sqrt(fit.local.curvature.mean())
+        matrix = np.column_stack([fit.space.design.matrix, expected - expected.mean(), powers.T])
+        penalty = np.append(projection_penalty(fit), np.zeros(1 + len(powers)))
+        return Centring(DenseProjector.of(matrix, size * root, penalty), root)
 
-@dataclass(frozen=True)
-class _Mean:
-    basis: SumBasis
-    coefficients: Floats
-    family: Family
 
-    def __call__(self, z: Floats, unit: Floats) -> Floats:
-        columns = self.basis.on_encoded(z) - self.basis.centre
-        return self.family.mean(columns @ self.coefficients)[:, None] @ unit
+def _mean(basis: SumBasis, coefficients: Floats, family: Family, z: Floats, unit: Floats) -> Floats:
+    return family.mean((basis.on_encoded(z) - basis.centre) @ coefficients)[:, None] @ unit
 
 
 def widest(space: Space) -> int | None:
@@ -87,14 +99,12 @@ def with_debiased_coefficients(fit: SplineFit) -> tuple[SplineFit, frozenset[str
     With it come the columns that some term determines, whose coefficients mean nothing.
     """
     frame, weights, undetermined = fit.frame, fit.local.curvature, set()
-    columns = dict(
-        zip(frame.parametric.names, frame.parametric.matrix(frame.evaluator).T, strict=True)
-    )
+    names, columns = frame.parametric.names, frame.parametric.matrix(frame.evaluator).T
     for place, term in enumerate(fit.space.terms):
         if term.smooth.learned and not term.smooth.by:
             regressions = {
                 name: Regression.of(column, weights, term, frame)
-                for name, column in columns.items()
+                for name, column in zip(names, columns, strict=True)
                 if np.ptp(column[weights > 0]) > 0
             }
             undetermined |= {name for name, each in regressions.items() if each.determined}
@@ -104,7 +114,6 @@ def with_debiased_coefficients(fit: SplineFit) -> tuple[SplineFit, frozenset[str
 
 def debiased(fit: SplineFit, place: int, regressions: list[Regression]) -> SplineFit:
     """The fit with each regression as a column of the term at `place`."""
-    parts = [
-        each.part() for each in regressions if np.ptp(each.expected) > 1e-6 and not each.determined
-    ]
+    varying = (each for each in regressions if np.ptp(each.expected) > _LEAST_RANGE)
+    parts = [each.part() for each in varying if not each.determined]
     return extended(fit, place, parts) if parts else fit
