@@ -131,6 +131,8 @@ def test_a_proportion_needs_its_trials(data):
     foreign = smf.glm("p ~ x + z", data, family=sm.families.Binomial())
     for call in (
         lambda: sf.gam("p ~ x", data, "binomial"),
+        lambda: sf.gam("p ~ x", data, "binomial", weights=np.full(len(data), 0.5)),
+        lambda: sf.gam("p ~ x", data, "binomial", weights=np.full(len(data), 1e-3)),
         lambda: sf.gam("cbind(p, 1 - p) ~ x", data, "binomial"),
         lambda: sf.variable_test("p ~ x + z", data, family="binomial(probit)"),
         lambda: sf.gof_test(foreign.fit()),
@@ -139,6 +141,16 @@ def test_a_proportion_needs_its_trials(data):
             call()
     for fit in (sf.gam("p ~ x + z", data, "quasibinomial"), sf.gam(foreign.fit(scale="X2"))):
         np.testing.assert_allclose(fit.params, foreign.fit().params, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("left", "family", "weight"),
+    [("I(k/w)", "binomial", 2), ("I(k/w)", "quasibinomial", 0.5), ("event", "binomial", 0.5)],
+)
+def test_other_constant_weights_leave_a_binomial_fit_as_it_is(data, left, family, weight):
+    fit = sf.gam(f"{left} ~ x", data, family, weights=np.full(len(data), weight))
+    expected = sf.gam(f"{left} ~ x", data, "quasibinomial")
+    np.testing.assert_allclose(fit.params, expected.params, atol=1e-6)
 
 
 @pytest.mark.parametrize(

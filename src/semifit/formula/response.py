@@ -11,6 +11,8 @@ from semifit.formula.syntax import Node
 from semifit.formula.values import Factor, as_factor, as_numbers, is_categorical
 from semifit.losses import Loss
 
+_ROUNDING = 1e-9  # A response this near 0 or 1 is an outcome, not a proportion.
+
 
 @dataclass(frozen=True)
 class Response:
@@ -62,8 +64,9 @@ def check_response(response: Response, weights: Floats, family: Loss) -> None:
             f"`{response.name}` must be {rule} for the family ({family}), but is not in "
             f"{counted(np.count_nonzero(~inside), 'row')} (for example {y[~inside][0]:g})."
         )
-    shares = y[(y > 1e-9) & (y < 1 - 1e-9)]
-    if family.proportion and family.known_dispersion and len(shares) and np.allclose(weights, 1):
+    shares = y[(y > _ROUNDING) & (y < 1 - _ROUNDING)]
+    no_trials = np.allclose(weights, min(weights[0], 1), atol=0)
+    if family.proportion and family.known_dispersion and len(shares) and no_trials:
         raise DataError(
             f"`{response.name}` is a proportion (for example {shares[0]:g}), and the binomial "
             "family needs its numbers of trials. Pass them as `weights=`, or use "
