@@ -104,6 +104,16 @@ def test_other_columns_come_from_the_frame_or_from_data(data):
         statistic(bare, data[::-1], **options)
 
 
+@pytest.mark.parametrize("dtype", ["str", object])
+def test_digit_strings_are_labels_if_they_name_the_groups(data, dtype):
+    data = data.assign(s=(data.index // 5).astype(str).astype(dtype))
+    fit = smf.ols("y ~ x + s", data).fit()
+    expected = statistic("y ~ x + factor(s)", data, groups="s")
+    assert statistic(fit, groups="s") == pytest.approx(expected, abs=1e-3)
+    with pytest.raises(sf.DataError, match="`s` holds numbers stored as text"):
+        statistic(fit)
+
+
 def test_glmgam_splines_stand_for_any_smooth_function(data):
     splines = BSplines(data[["x", "z"]], df=[4, 4], degree=[3, 3])
     theirs = GLMGam.from_formula("y ~ g", data=data, smoother=splines, alpha=[1.0, 1.0]).fit()
