@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache, partial
 from threading import Event, RLock
@@ -76,8 +76,6 @@ def one_blas_thread() -> Iterator[None]:
 
     A worker thread leaves the process's limit to its caller, which it may outlive.
     """
-    with ExitStack() as stack:
-        if ABANDONED.get() is None:
-            stack.enter_context(_limited_process())
-        stack.enter_context(_limited(per_thread=True))
+    process = _limited_process() if ABANDONED.get() is None else nullcontext()
+    with process, _limited(per_thread=True):
         yield

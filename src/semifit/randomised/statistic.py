@@ -24,6 +24,7 @@ _MOST_MISSING = 0.1
 _LARGEST = 40.0
 # On a resample, a z-score lies from 0 to 1 at most about half the time.
 _PROBES = 60
+_ROUNDING = 1e-9  # A p-value may lie this far outside 0 to 1.
 
 
 def count_rows(data: Any) -> int:
@@ -68,7 +69,7 @@ def _fresh(part: Any) -> Any:
 
 
 def _outside_unit(values: Floats) -> Floats:
-    return values[np.abs(values - 0.5) > 0.5 + 1e-9]
+    return values[np.abs(values - 0.5) > 0.5 + _ROUNDING]
 
 
 @dataclass(frozen=True)
@@ -87,8 +88,11 @@ class Statistic:
         part = _each_part(self.data, partial(_take, rows=rows))
         whole = len(rows) == len(self.units.codes)
         where = f"all {len(rows):,} rows" if whole else f"a subsample of {len(rows):,} rows"
+        results = []
         try:
-            results = [self._call(part, rng) for _ in range(n_splits)]
+            for _ in range(n_splits):
+                stop_if_abandoned()
+                results.append(self.function(_each_part(part, _fresh), rng))
         except Exception as error:
             advice = "" if whole else " If it needs more rows, raise `subsample_size`."
             raise SemifitError(
@@ -102,10 +106,6 @@ class Statistic:
                 'p-value. For a z-score, pass `null="normal"`.'
             )
         return np.where(np.isinf(values), np.copysign(_LARGEST, values), values)
-
-    def _call(self, part: Any, rng: np.random.Generator) -> Any:
-        stop_if_abandoned()
-        return self.function(_each_part(part, _fresh), rng)
 
     def _number(self, result: Any) -> float:
         if isinstance(result, float):

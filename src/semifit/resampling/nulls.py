@@ -10,6 +10,8 @@ from scipy.special import erfcx, ndtr, ndtri
 from semifit.errors import SemifitError
 
 SMALLEST_PVALUE = float(np.finfo(np.float64).tiny)
+# Below this mean the bound is all but 1. Above it, its root lies over this z-score.
+_LEAST_MEAN, _LOWEST_Z = 1e-3, -10
 _SIDES = {"greater": (1,), "less": (-1,), "two-sided": (1, -1)}
 
 
@@ -40,9 +42,10 @@ class Null:
         """
         if self.uniform:
             return 2 * float(self.tail(mean, side))
-        if (mean := side * mean) < 1e-3:
+        if (mean := side * mean) < _LEAST_MEAN:
             return 1.0
-        z = brentq(lambda z: np.sqrt(2 / np.pi) / erfcx(z / np.sqrt(2)) - mean, -10, 2 * mean + 1)
+        ends = _LOWEST_Z, 2 * mean + 1
+        z = brentq(lambda z: np.sqrt(2 / np.pi) / erfcx(z / np.sqrt(2)) - mean, *ends)
         return float(ndtr(-z))
 
 

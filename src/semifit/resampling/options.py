@@ -10,14 +10,15 @@ from semifit.errors import SemifitError
 
 # Replicates are drawn in these rounds, unless the user fixes their number.
 _ROUNDS = (64, 64, 128, 244)
+_LEAST_SUBSAMPLES = 20  # With fewer, no p-value could fall below 5%.
+# Where a hunt learns much from its rows, the splits of a small subsample agree less than those of
+# the whole, which narrows the reference. So a subsample is a share of the units, up to this many.
+_LARGEST_SHARE = 1000
 
 
 def _whole(value: Any, name: str, least: int, most: int, why: str = "the limit of ") -> int:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, int | np.integer)
-        or not least <= value <= most
-    ):
+    whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    if not (whole and least <= value <= most):
         raise SemifitError(
             f"`{name}` must be a whole number from {least} to {why}{most:,}; got {value!r}."
         )
@@ -33,7 +34,7 @@ def rounds(n_subsamples: Any, n_splits: int) -> tuple[int, ...]:
     if n_subsamples is None:
         return _ROUNDS
     most = min(limits.SUBSAMPLES, limits.RESAMPLED // n_splits)
-    return (_whole(n_subsamples, "n_subsamples", 20, most),)
+    return (_whole(n_subsamples, "n_subsamples", _LEAST_SUBSAMPLES, most),)
 
 
 def subsample_size(
@@ -50,12 +51,8 @@ def subsample_size(
 
 
 def share_of(units: Dependence, parts: int) -> int:
-    """One of `parts` of the units, up to 1,000.
-
-    Where a hunt learns much from its rows, the splits of a small subsample agree less than those of
-    the whole, which narrows the reference.
-    """
-    return min(units.count // parts, 1000)
+    """The usual size of a subsample: one of `parts` of the units."""
+    return min(units.count // parts, _LARGEST_SHARE)
 
 
 def as_calibration(calibration: Any) -> str:

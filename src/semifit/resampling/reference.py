@@ -10,10 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from semifit.arrays import Floats
+from semifit.arrays import TINY, Floats
 from semifit.errors import SemifitError
 from semifit.resampling.nulls import Null
 
+# An aggregator's direction is read from statistics at these levels, and at their mirror images.
+_LOW_LEVELS = (0.02, 0.3)
 _NAMED: dict[str, Callable[..., Any]] = {
     "mean": np.nanmean,
     "median": np.nanmedian,
@@ -35,7 +37,7 @@ class Aggregator:
 
     def orientation(self, null: Null, count: int) -> int:
         """-1 if it falls as the statistics rise, as Fisher's sum of -log p does; else 1."""
-        levels = np.linspace(0.02, 0.3, count)
+        levels = np.linspace(*_LOW_LEVELS, count)
         low, high = self(null.quantile(np.array([levels, 1 - levels])))
         return -1 if high < low and not np.isclose(high, low, atol=0) else 1
 
@@ -60,12 +62,8 @@ def as_aggregators(aggregate: Any) -> tuple[Aggregator, ...]:
             f"`aggregate` must be one of {', '.join(_NAMED)}, a function of a vector, or a list "
             f"of those; got {aggregate!r}."
         )
-    return tuple(
-        Aggregator(a, _NAMED[a])
-        if isinstance(a, str)
-        else Aggregator(getattr(a, "__name__", "f"), a)
-        for a in given
-    )
+    pairs = ((getattr(a, "__name__", "f"), a) if callable(a) else (a, _NAMED[a]) for a in given)
+    return tuple(Aggregator(*pair) for pair in pairs)
 
 
 def rank_transform(statistics: Floats, null: Null, rng: np.random.Generator) -> Floats:
@@ -86,5 +84,5 @@ def mean_over_more_splits(statistics: Floats, n_splits: int) -> Floats:
     means, used = splits.mean(axis=1), splits.shape[1]
     within = splits.var(axis=1, ddof=1).mean()
     common = max(means.var(ddof=1) - within / used, 0)
-    ratio = (common + within / n_splits) / (common + within / used + 1e-300)
+    ratio = (common + within / n_splits) / (common + within / used + TINY)
     return np.asarray(means.mean() + (means - means.mean()) * np.sqrt(ratio))

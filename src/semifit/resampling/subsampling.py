@@ -13,7 +13,7 @@ from semifit.resampling.reference import rank_transform
 from semifit.resampling.workers import Place, Workers
 from semifit.streams import stream
 
-_MOST_PER_TASK = 8
+_MOST_PER_TASK = 8  # Subsamples. More would leave too few tasks to share among the workers.
 
 
 class Subsampled(Protocol):

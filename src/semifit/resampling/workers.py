@@ -19,8 +19,9 @@ from semifit.resampling.progress import Progress, progress_of
 from semifit.threads import ABANDONED, Shared, one_blas_thread, stop_if_abandoned
 
 type Place = tuple[int, int]
+# Larger batches of tasks cost less to hand out, but share the work less evenly.
 _BATCHES_PER_WORKER, _MOST_TOGETHER = 24, 16
-_SECONDS_TO_STOP = 0.7
+_SECONDS_TO_STOP = 0.7  # How long Ctrl-C waits for the tasks that are running.
 
 
 class Load(NamedTuple):
@@ -90,17 +91,12 @@ class Workers:
 
     def carrying(self, shared: Any) -> Workers:
         """The same workers for another object, which is small enough to go with each task."""
-        return replace(self, shared=shared, fetch=_Carried(shared))
+        return replace(self, shared=shared, fetch=partial(_carried, shared))
 
 
-@dataclass(frozen=True)
-class _Carried:
-    """The shared object, travelling with each task."""
-
-    shared: Any
-
-    def __call__(self) -> Any:
-        return self.shared
+def _carried(shared: Any) -> Any:
+    """As a partial function, it takes the shared object along with each task."""
+    return shared
 
 
 def _run(function: Callable[..., Any], fetch: Callable[[], Any], task: tuple[Any, ...]) -> Any:
@@ -165,7 +161,7 @@ def workers(
     with ExitStack() as stack:
         stack.enter_context(one_blas_thread())
         stack.enter_context(_start_method_left_open())
-        fetch: Callable[[], Any] = _Carried(shared)
+        fetch: Callable[[], Any] = partial(_carried, shared)
         backend = get_active_backend(prefer=prefer)[0]
         client = getattr(backend, "client", None)
         if client is not None and n_jobs != 1:
