@@ -64,9 +64,8 @@ def learn_coding(node: Node, evaluator: Evaluator, every_level: bool) -> Coding:
                 f"polynomial contrasts is {limits.ORDERED_LEVELS}. "
                 "Use `factor(x, ordered=FALSE)` or a smooth."
             )
-        degrees = (".L", ".Q", ".C", *(f"^{d}" for d in range(4, len(levels))))
-        contrasts = np.asarray(PolyContrasts().get_coding_matrix(levels, reduced_rank=True))
-        return Coding(node, degrees[: len(levels) - 1], levels, contrasts)
+        contrasts = PolyContrasts().get_coding_matrix(levels, reduced_rank=True)
+        return Coding(node, tuple(contrasts.columns), levels, contrasts.to_numpy())
     return Coding(node, levels[1:], levels, np.eye(len(levels))[:, 1:])
 
 

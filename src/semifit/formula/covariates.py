@@ -9,8 +9,8 @@ from semifit import limits
 from semifit.arrays import Floats, Ints
 from semifit.errors import DataError
 from semifit.formula import syntax
-from semifit.formula.frame import ModelFrame, by_appearance
-from semifit.formula.values import Factor, check_factor
+from semifit.formula.frame import ModelFrame
+from semifit.formula.values import Factor, by_appearance, check_factor
 from semifit.learners.covariates import Covariates
 
 # A factor with more levels is large. Only those with this share of its rows get a column.
@@ -25,9 +25,8 @@ def hunted_covariates(frame: ModelFrame) -> Covariates:
             "Name fewer in `covariates=`."
         )
     in_response = [name for name in frame.terms.response.names() if name in frame.evaluator.columns]
-    if set(in_response) <= set(frame.covariates) and (
-        added := [name for name in in_response if name not in frame.predictors]
-    ):
+    added = [name for name in in_response if name not in frame.predictors]
+    if added and set(in_response) <= set(frame.covariates):
         raise DataError(f"`{added[0]}` is in the response, so it cannot be a covariate.")
     parts = [_read(frame, name) for name in frame.covariates]
     columns = [x[None] if x.dtype.kind == "f" else _indicators(x) for x in parts]
@@ -42,8 +41,8 @@ def _read(frame: ModelFrame, name: str) -> NDArray[Any]:
     if isinstance(value, Factor):
         if name not in frame.predictors:
             check_factor(value, name)
-    elif name not in frame.declared_factors and np.any(
-        (value != value.min()) & (value != value.max())
+    elif (
+        name not in frame.declared_factors and not np.isin(value, [value.min(), value.max()]).all()
     ):
         return value
     return by_appearance(value)

@@ -1,6 +1,6 @@
 """R expressions, evaluated on columns from a table of allowed functions."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
@@ -38,10 +38,7 @@ class Evaluator:
         value = self.value(node)
         if (len(value) if isinstance(value, Factor) or value.ndim else -1) != self.n:
             raise FormulaError(f"`{node.text}` does not give one value for each row.")
-        if isinstance(value, Factor):
-            _refuse_nan(node, value)
-        elif value.dtype.kind == "f":
-            _refuse(node, value, ~np.isfinite(value))
+        _refuse_nan(node, value, finite=True)
         return value
 
     def on(self, rows: Bools | slice) -> Evaluator:
@@ -64,6 +61,15 @@ class Evaluator:
             self.missing(bound[key]) | (bound[key].text in _MISSING) for key in ("yes", "no")
         )
         return np.where(self.numbers(bound["test"], node.text) != 0, yes, no)
+
+    def offset(self, calls: Sequence[Node]) -> Floats:
+        """The sum of a formula's `offset()` terms."""
+        total = np.zeros(self.n)
+        for call in calls:
+            if not (bound := match_arguments(call, ("object",))):
+                raise FormulaError("`offset()` needs an argument.")
+            total += self.numbers(bound["object"], call.text)
+        return total
 
     def numbers(self, node: Node, within: str | None = None) -> Floats:
         """The value of an expression that must be one numeric column."""
@@ -114,14 +120,13 @@ class Evaluator:
         if operator not in _ARITHMETIC:
             for operand, value in operands:
                 _refuse_nan(operand, value)
-        sides = (left, right)
-        if any(isinstance(v, Factor) or v.dtype.kind in "UO" for v in sides):
+        if any(isinstance(v, Factor) or v.dtype.kind in "UO" for v in (left, right)):
             if operator in ("==", "!=", "%in%"):
                 return _compare_labels(node, operator, left, right)
         elif operator == "%in%":
             return np.isin(np.asarray(left), np.asarray(right))
         numbers = (as_numbers(value, operand.label, node.text) for operand, value in operands)
-        return np.asarray(_OPERATORS[operator](*numbers))
+        return _OPERATORS[operator](*numbers)
 
     def _call(self, node: Node) -> Any:
         if node.is_smooth or node.value == "offset":
@@ -147,12 +152,10 @@ class Evaluator:
         for name in function.parameters[: function.required]:
             if name not in bound:
                 raise FormulaError(f"`{node.text}` needs the argument `{name}`.")
-        arguments: dict[str, Any] = {
-            name.replace(".", "_").lower().replace("from", "start"): evaluated(
-                argument, name in function.numeric
-            )
-            for name, argument in bound.items()
-        }
+        arguments: dict[str, Any] = {}
+        for name, argument in bound.items():
+            keyword = name.replace(".", "_").lower().replace("from", "start")
+            arguments[keyword] = evaluated(argument, name in function.numeric)
         if function.learns:
             arguments["memory"] = self.memory.setdefault(node.text, {})
         try:
@@ -162,11 +165,8 @@ class Evaluator:
 
 
 def _compare_labels(node: Node, operator: str, left: Value, right: Value) -> Any:
-    if (
-        not isinstance(left, Factor)
-        and not isinstance(right, Factor)
-        and {left.dtype.kind, right.dtype.kind} & set("fb")
-    ):
+    kinds = [side.dtype.kind for side in (left, right) if not isinstance(side, Factor)]
+    if len(kinds) == 2 and {"f", "b"} & set(kinds):
         raise DataError(
             f"`{node.text}` compares numbers with text. Dates count as days since 1970."
         )
@@ -176,21 +176,17 @@ def _compare_labels(node: Node, operator: str, left: Value, right: Value) -> Any
     return _OPERATORS[operator](first.labels(), second.labels())
 
 
-def _refuse_nan(node: Node, value: Value) -> None:
-    """A comparison or a factor would turn NaN into an ordinary value."""
+def _refuse_nan(node: Node, value: Value, finite: bool = False) -> None:
+    """A comparison or a factor would turn NaN into an ordinary value. A column must be finite."""
     if isinstance(value, Factor):
         if count := np.count_nonzero(value.codes < 0):
             raise DataError(f"`{node.label}` is NA in {counted(count, 'row')}. Drop those rows.")
     elif value.dtype.kind == "f":
-        _refuse(node, value, np.isnan(value))
-
-
-def _refuse(node: Node, value: Floats, bad: Bools) -> None:
-    if bad.any():
-        count = len(np.unique(np.atleast_1d(bad).nonzero()[0]))
-        cause = "infinite" if np.isinf(value[bad]).any() else "not a number"
-        hint = " A logarithm needs values above 0." if "log" in node.text else ""
-        raise DataError(
-            f"`{node.label}` is {cause} in {counted(count, 'row')}.{hint} "
-            "Drop those rows or change the expression."
-        )
+        bad = ~np.isfinite(value) if finite else np.isnan(value)
+        if rows := len(np.unique(np.atleast_1d(bad).nonzero()[0])):
+            cause = "infinite" if np.isinf(value[bad]).any() else "not a number"
+            hint = " A logarithm needs values above 0." if "log" in node.text else ""
+            raise DataError(
+                f"`{node.label}` is {cause} in {counted(rows, 'row')}.{hint} "
+                "Drop those rows or change the expression."
+            )

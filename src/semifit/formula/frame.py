@@ -1,111 +1,30 @@
 """The boundary: a formula and a frame become checked arrays, once."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from semifit.arrays import Bools, Floats, Ints
 from semifit.dependence import KINDS, Dependence, Rows
-from semifit.errors import DataError, FormulaError, counted, nearest, warn
+from semifit.errors import DataError, counted, warn
 from semifit.formula.columns import Parametric, learn_parametric
 from semifit.formula.evaluate import BUILTINS, Evaluator
 from semifit.formula.functions import parse_numbers
 from semifit.formula.learned import arranged
-from semifit.formula.readings import (
-    AS_LEVELS,
-    Reading,
-    check_columns,
-    check_new_levels,
-    check_spelling,
-    readings,
-)
+from semifit.formula.readings import AS_LEVELS, check_columns, check_new_levels
 from semifit.formula.response import Response, check_response, read_response
-from semifit.formula.smooths import Smooth, learn_smooth
-from semifit.formula.syntax import Node, match_arguments
+from semifit.formula.smooths import Smooth, learn_smooth, learn_smooths
+from semifit.formula.source import Source
+from semifit.formula.syntax import Node
 from semifit.formula.table import Table
-from semifit.formula.terms import Terms, expand
-from semifit.formula.values import Factor, Memory, Value, as_factor, as_numbers
-from semifit.losses import Loss
+from semifit.formula.terms import Terms
+from semifit.formula.values import Factor, Memory, Value, as_factor
 from semifit.streams import FIXED
 from semifit.summary import listed
-
-
-@dataclass(frozen=True)
-class Errors:
-    """The robust covariance of a model fitted elsewhere. `kind` is that library's name for it.
-
-    `covariance` is that of the parametric coefficients, or None if the model has smooths too.
-    """
-
-    kind: str
-    clustered: bool
-    covariance: Floats | None
-
-
-@dataclass(frozen=True)
-class Origin:
-    """A model fitted elsewhere, whose evaluated terms are the columns of a source's table.
-
-    `title` is its own formula, `variables` are what its terms are functions of, and `derive`
-    turns a frame of new rows into such columns. `knots` has each smooth's own. `reads` has the
-    variables behind each column that is not one itself, and `outcome` those behind the response.
-    `bare` variables stand in its formula as they are, so text among them became a factor unasked.
-    `gaps` counts each variable's missing values in the rows that the library dropped.
-    """
-
-    title: str
-    variables: tuple[str, ...]
-    derive: Callable[[Any], Any]
-    knots: Sequence[Mapping[str, Floats]] = ()
-    reads: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    outcome: tuple[str, ...] = ()
-    errors: Errors | None = None
-    bare: frozenset[str] = frozenset()
-    gaps: Mapping[str, int] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Source:
-    """What the user passed. `weights`, `offset` and the arguments in `dependence`, by
-    keyword, are column names or arrays.
-
-    `learner` serves the `ml()` terms. Rows that are `excluded` count as incomplete. Of the
-    covariates that the formula does not read, `factors` are known to be meant as categories.
-    `dot` has the columns that a `.` may stand for, if not all of the table's.
-    """
-
-    formula: str
-    table: Table
-    family: Loss
-    weights: Any = None
-    offset: Any = None
-    dependence: Mapping[str, Any] = field(default_factory=dict)
-    covariates: Sequence[str] | None = None
-    knots: Mapping[str, Any] | None = None
-    origin: Origin | None = None
-    learner: Any = None
-    excluded: Bools | None = None
-    factors: frozenset[str] = frozenset()
-    dot: Sequence[str] | None = None
-
-    def terms(self) -> Terms:
-        """The formula, expanded. `.` leaves out the columns that other arguments name."""
-        arguments = (self.weights, self.offset, *self.dependence.values())
-        reserved = [each for each in arguments if isinstance(each, str)]
-        return expand(
-            self.formula, [name for name in self.dot or self.table.names if name not in reserved]
-        )
-
-    def response_levels(self) -> tuple[str, ...]:
-        """Those in use, if the response is a column of text or a factor."""
-        response = expand(self.formula, []).response
-        value = self.table.column(response.value)[0] if response.kind == "name" else None
-        return value.without_unused.levels if isinstance(value, Factor) else ()
 
 
 @dataclass(frozen=True)
@@ -150,7 +69,7 @@ class ModelFrame:
     @cached_property
     def declared_factors(self) -> frozenset[str]:
         """The columns that are read only through `factor()`."""
-        how = _readings(self.source, self.terms.variables)
+        how = self.source.readings(self.terms.variables)
         return frozenset(name for name in self.evaluator.columns if how.get(name) == {"factor"})
 
     @property
@@ -185,8 +104,9 @@ class ModelFrame:
         nodes, known = (*self.terms.variables, *offsets), self.evaluator.columns
         names = [name for node in nodes for name in node.names() if name in known]
         factors = [name for name in names if isinstance(known[name], Factor)]
-        columns, missing = table.columns(names, factors)
-        evaluator = _on_rows(columns, ~missing, self.evaluator.memory)
+        columns, gaps = table.columns(names, factors)
+        missing = np.any([np.zeros(table.n, bool), *gaps.values()], axis=0)
+        evaluator = Evaluator(columns, table.n, self.evaluator.memory).on(~missing)
         for name in factors:
             check_new_levels(evaluator.columns[name], as_factor(known[name]), name)
         if evaluator.n and (absent := np.any([evaluator.missing(n) for n in nodes], axis=0)).any():
@@ -198,7 +118,7 @@ class ModelFrame:
                     f"of `{node.text}` that has no fitted rows. They are NaN."
                 )
                 missing[~missing], evaluator = empty, evaluator.on(~empty)
-        return evaluator, _formula_offset(offsets, evaluator), ~missing
+        return evaluator, evaluator.offset(offsets), ~missing
 
     def _in_empty_cells(self, node: Node, evaluator: Evaluator) -> Bools:
         fitted, new = (each.value(node) for each in (self.evaluator, evaluator))
@@ -229,20 +149,17 @@ def model_frame(source: Source) -> ModelFrame:
     predictors = source.origin.variables if source.origin else names_in(terms.variables)
     table.require(names_in(terms.mentioned))
     covariates = predictors if source.covariates is None else tuple(source.covariates)
-    how = _readings(source, nodes)
-    read = {
-        name: table.column(name, as_levels=how.get(name, {"plain"}) <= AS_LEVELS)
-        for name in dict.fromkeys([*names_in(nodes), *predictors, *covariates])
-    }
-    columns = {name: value for name, (value, _) in read.items()}
-    gaps = {name: absent for name, (_, absent) in read.items()}
-    weights, offset, units, missing = _arguments(source, gaps)
+    how = source.readings(nodes)
+    as_levels = [name for name, ways in how.items() if ways <= AS_LEVELS]
+    columns, gaps = table.columns([*names_in(nodes), *predictors, *covariates], as_levels)
+    weights, offset, units, missing = source.arguments(gaps)
     used = ~missing & (weights > 0)
     _check_any(used, gaps)
     check_columns(columns, used, units.get("groups"), how)
 
     memory = _levels_of_whole_columns(nodes, columns, gaps) if not used.all() else {}
-    evaluator = _on_rows(columns, used, memory)
+    whole = Evaluator(columns, table.n, memory)
+    evaluator = whole.on(used)
     for node in nodes:
         if (absent := evaluator.missing(node)).any():
             gaps[node.label] = np.zeros(table.n, bool)
@@ -250,10 +167,10 @@ def model_frame(source: Source) -> ModelFrame:
             missing |= gaps[node.label]
     used &= ~missing
     _check_any(used, gaps)
-    first = _on_rows(columns, used, deepcopy(memory))
+    first = Evaluator(columns, table.n, deepcopy(memory)).on(used)
     used[used] = read_response(terms.response, first, source.family).trials > 0
     _check_any(used, gaps)
-    evaluator = _on_rows(columns, used, memory)
+    evaluator = whole.on(used)
     response = read_response(terms.response, evaluator, source.family)
     weights = weights[used] * response.trials
     check_response(response, weights, source.family)
@@ -269,7 +186,7 @@ def model_frame(source: Source) -> ModelFrame:
         smooths=_smooths(terms, evaluator, source),
         response=response,
         weights=weights,
-        offset=offset[used] + _formula_offset(terms.offsets, evaluator),
+        offset=offset[used] + evaluator.offset(terms.offsets),
         dependence=next(kinds, None) or Rows.numbering(len(weights)),
         predictors=predictors,
         covariates=tuple(dict.fromkeys(covariates)),
@@ -280,53 +197,12 @@ def model_frame(source: Source) -> ModelFrame:
     )
 
 
-def _arguments(
-    source: Source, gaps: dict[str, Bools]
-) -> tuple[Floats, Floats, dict[str, Any], Bools]:
-    """The weights, offset and dependence, and the incomplete rows. `gaps` gains what they lack."""
-    table, given = source.table, {"weights": source.weights, "offset": source.offset}
-    given = {key: value for key, value in given.items() if value is not None} | {
-        **source.dependence
-    }
-    labels = {key: value if isinstance(value, str) else key for key, value in given.items()}
-    read: dict[str, Any] = {"weights": np.ones(table.n), "offset": np.zeros(table.n)}
-    numeric = [key for key in given if key not in KINDS or KINDS[key].numeric]
-    for key, argument in given.items():
-        if key in numeric:
-            read[key], absent = table.argument(argument, key)
-        else:
-            read[key], names = table.labels(argument, key)
-            check_spelling(names, labels[key], declared=True)
-            absent = read[key] < 0
-        gaps[labels[key]] = absent | gaps.get(labels[key], False)
-    excluded = np.zeros(table.n, bool) if source.excluded is None else source.excluded
-    missing = np.any([excluded, *gaps.values()], axis=0)
-    read |= {key: _finite(read[key], labels[key], ~missing) for key in numeric}
-    weights, offset = read.pop("weights"), read.pop("offset")
-    if negative := np.count_nonzero(weights[~missing] < 0):
-        raise DataError(
-            f"`{labels['weights']}` is negative in {counted(negative, 'row')}. "
-            "Weights must be 0 or more."
-        )
-    return weights, offset, read, missing
-
-
 def _counted(gaps: Mapping[str, Bools], source: Source, terms: Terms) -> dict[str, int]:
     """The rows that another library dropped are blank in all its columns, so none is to blame."""
     blank = gaps.get(terms.response.label, np.False_) if source.origin else np.False_
     theirs = source.origin.gaps if source.origin else {}
     ours = {name: n for name, absent in gaps.items() if (n := int((absent & ~blank).sum()))}
     return {name: n for name, n in theirs.items() if n} | ours
-
-
-def _readings(source: Source, nodes: Sequence[Node]) -> dict[str, set[Reading]]:
-    """Another library has coded its own variables."""
-    how: dict[str, set[Reading]] = {name: {"factor"} for name in source.factors}
-    if source.origin:
-        bare = source.origin.bare
-        for name in source.origin.variables:
-            how[name] = {"plain"} if name in bare else {"compared", "levels"}
-    return how | readings(nodes)
 
 
 def _levels_of_whole_columns(
@@ -337,60 +213,17 @@ def _levels_of_whole_columns(
     for node in nodes:
         memory |= _levels_of_whole_columns(node.arguments, columns, gaps)
         first = next(iter(node.arguments), node)
-        if (
-            (node.makes_factor or node.calls("ordered"))
-            and first.kind == "name"
-            and first.value in columns
-        ):
-            memory[node.text] = {
-                "levels": as_factor(columns[first.value][~gaps[first.value]]).levels
-            }
+        name, is_column = first.value, first.kind == "name" and first.value in columns
+        if is_column and node.calls("factor", "as.factor", "ordered"):
+            memory[node.text] = {"levels": as_factor(columns[name][~gaps[name]]).levels}
     return memory
-
-
-def by_appearance(value: Value) -> Ints:
-    """Codes in order of first appearance, which do not depend on how levels are spelled."""
-    return np.asarray(pd.factorize(value.codes if isinstance(value, Factor) else value)[0])
 
 
 def _smooths(terms: Terms, evaluator: Evaluator, source: Source) -> tuple[Smooth, ...]:
     if source.origin and source.origin.knots:
         own = zip(terms.smooths, source.origin.knots, strict=True)
         return tuple(learn_smooth(call, evaluator, knots) for call, knots in own)
-    given = source.knots or {}
-    try:
-        knots = {name: np.array(values, np.float64, ndmin=1) for name, values in given.items()}
-    except AttributeError, TypeError, ValueError:
-        raise FormulaError("`knots` must be a dict from variables to lists of numbers.") from None
-    smooths = tuple(learn_smooth(call, evaluator, knots) for call in terms.smooths)
-    smoothed = [v.node.label for smooth in smooths if not smooth.learned for v in smooth.variables]
-    for name, values in knots.items():
-        if name not in smoothed:
-            hint = nearest(str(name), smoothed)
-            raise FormulaError(f"`knots` names `{name}`, which is in no smooth.{hint}")
-        if values.ndim != 1 or not np.isfinite(values).all():
-            raise FormulaError(f"The `knots` for `{name}` must be a list of finite numbers.")
-    return arranged(smooths, evaluator)
-
-
-def _on_rows(columns: dict[str, Value], rows: Bools, memory: dict[str, Memory]) -> Evaluator:
-    return Evaluator({name: v[rows] for name, v in columns.items()}, int(rows.sum()), memory)
-
-
-def _formula_offset(calls: Sequence[Node], evaluator: Evaluator) -> Floats:
-    total = np.zeros(evaluator.n)
-    for call in calls:
-        if not (bound := match_arguments(call, ("object",))):
-            raise FormulaError("`offset()` needs an argument.")
-        total += evaluator.numbers(bound["object"], call.text)
-    return total
-
-
-def _finite(value: Value, name: str, rows: Bools) -> Floats:
-    numbers = as_numbers(value, name)
-    if infinite := np.count_nonzero(np.isinf(numbers[rows])):
-        raise DataError(f"`{name}` is infinite in {counted(infinite, 'row')}.")
-    return numbers
+    return arranged(learn_smooths(terms.smooths, evaluator, source.knots or {}), evaluator)
 
 
 def _check_any(used: Bools, gaps: Mapping[str, Bools]) -> None:

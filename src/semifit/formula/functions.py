@@ -8,12 +8,11 @@ import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 from formulaic.transforms import poly as orthogonal_polynomials
-from numpy.typing import NDArray
 from scipy import special
 
 from semifit import limits
@@ -30,6 +29,10 @@ from semifit.formula.values import (
     level_name,
     whole_number,
 )
+
+# As in R: `seq` forgives this much rounding, and `cut` widens the range by this share.
+_SEQ_FUZZ, _CUT_MARGIN = 1e-10, 1e-3
+_NO_FRACTION = 1e15  # R keeps 15 digits, so `round` leaves a number with more as it is.
 
 
 @dataclass(frozen=True)
@@ -50,8 +53,8 @@ def sequence(start: Floats, to: Floats, by: Any = None, length_out: Any = None) 
             raise ValueError("give `by` or `length.out`, not both")
         return np.linspace(start.item(), to.item(), whole_number(length_out, "length.out", 1))
     step = np.where(to < start, -1.0, 1.0) if by is None else by
-    count = whole_number(np.floor((to - start) / step + 1e-10) + 1, "its length", 1)
-    return np.asarray(np.clip(start + step * np.arange(count), *sorted([start, to])))
+    count = whole_number(np.floor((to - start) / step + _SEQ_FUZZ) + 1, "its length", 1)
+    return np.clip(start + step * np.arange(count), *sorted([start, to]))
 
 
 def _log(x: Floats, base: Any = math.e) -> Value:
@@ -66,7 +69,7 @@ def _round(x: Floats, digits: Any = 0.0) -> Value:
     down, up = below / scale, np.ceil(np.abs(x) * scale) / scale
     excess = (np.abs(x) - down) - (up - np.abs(x))
     nearer = np.where((excess < 0) | ((excess == 0) & (below % 2 == 0)), down, up)
-    return np.asarray(np.where(below < 1e15, np.copysign(nearer, x), x))
+    return np.where(below < _NO_FRACTION, np.copysign(nearer, x), x)
 
 
 def _mean(x: Floats, axis: int | None = None) -> Floats:
@@ -99,7 +102,7 @@ def _poly(memory: Memory, x: Floats, degree: Any = 1.0, raw: Any = False) -> Val
         raise ValueError("it takes one variable")
     check_width(degree, len(x), "A polynomial")
     if raw:
-        return np.asarray(x[:, None] ** np.arange(1, degree + 1))
+        return x[:, None] ** np.arange(1, degree + 1)
     if not memory:
         if degree >= len(np.unique(x)):
             raise ValueError(f"the degree must be below the {len(np.unique(x))} distinct values")
@@ -121,9 +124,8 @@ def _factor(
         factor = factor.recoded(known, "x")
     if labels is not None:
         factor = _labelled(factor, labels)
-    return replace(
-        factor, declared=True, ordered=bool(factor.ordered if ordered is None else ordered)
-    )
+    ordered = factor.ordered if ordered is None else bool(ordered)
+    return replace(factor, declared=True, ordered=ordered)
 
 
 def _as_factor(memory: Memory, x: Value) -> Value:
@@ -131,19 +133,12 @@ def _as_factor(memory: Memory, x: Value) -> Value:
     return x if isinstance(x, Factor) and x.declared else _factor(memory, x)
 
 
-def _ordered(memory: Memory, x: Value, levels: Any = None, labels: Any = None) -> Value:
-    return _factor(memory, x, levels, labels, ordered=True)
-
-
 def _labelled(factor: Factor, labels: Any) -> Factor:
     """Equal labels merge their levels."""
-    names = [level_name(label) for label in np.ravel(labels)]
+    names = tuple(map(level_name, np.ravel(labels)))
     if len(names) != len(factor.levels):
         raise ValueError(f"there are {len(names)} `labels` for {len(factor.levels)} levels")
-    levels = tuple(dict.fromkeys(names))
-    position = {level: i for i, level in enumerate(levels)}
-    codes = np.array([position[name] for name in names] + [-1])[factor.codes]
-    return Factor(codes, levels, factor.ordered, factor.declared)
+    return replace(factor, levels=names).recoded(tuple(dict.fromkeys(names)), "x")
 
 
 def _interaction(*parts: Value) -> Value:
@@ -182,7 +177,7 @@ def _cut(
     if not memory:
         if breaks.size == 1:
             breaks = np.linspace(x.min(), x.max(), whole_number(breaks, "breaks", 2) + 1)
-            breaks[[0, -1]] += np.ptp(x) * np.array([-1e-3, 1e-3])
+            breaks[[0, -1]] += np.ptp(x) * np.array([-_CUT_MARGIN, _CUT_MARGIN])
         memory["breaks"] = np.unique(breaks)
     breaks = memory["breaks"]
     codes = np.searchsorted(breaks, x, side="left" if right else "right") - 1
@@ -214,12 +209,10 @@ def _ifelse(memory: Memory, test: Floats, yes: Value, no: Value) -> Value:
         chosen = np.where(test != 0, first, second)
         logical = all(v.dtype == bool or (not v.ndim and np.isnan(v)) for v in (first, second))
         return chosen.astype(bool) if logical and not np.isnan(chosen).any() else chosen
-    first, second = (v if v.dtype == object else _as_text(v) for v in (first, second))
+    first, second = (
+        v if v.dtype == object else as_factor(v).labels().reshape(v.shape) for v in (first, second)
+    )
     return from_labels(np.ravel(np.where(test != 0, first, second)), declared=False)
-
-
-def _as_text(values: NDArray[Any]) -> NDArray[np.object_]:
-    return from_labels(np.ravel(values)).labels().reshape(values.shape)
 
 
 def _or_codes(memory: Memory, name: str, x: Value) -> Value:
@@ -271,6 +264,7 @@ _ELEMENTWISE: dict[str, Callable[[Floats], Any]] = {
     "plogis": special.expit, "qlogis": special.logit, "pnorm": special.ndtr, "qnorm": special.ndtri,
 }  # fmt: skip
 
+_ordered = partial(_factor, ordered=True)
 _NS = ("x", "df", "knots", "intercept", "Boundary.knots")
 _BS = ("x", "df", "knots", "degree", "intercept", "Boundary.knots")
 _CUT = ("x", "breaks", "labels", "include.lowest", "right")

@@ -17,7 +17,6 @@ from semifit.formula.values import Factor, Value
 type Reading = Literal["factor", "levels", "unit", "by", "compared", "converted", "plain"]
 
 AS_LEVELS: frozenset[Reading] = frozenset({"factor", "levels", "unit"})
-_TAKE_LEVELS = ("ordered", "as.ordered", "relevel", "interaction")
 
 
 def readings(nodes: Iterable[Node]) -> dict[str, set[Reading]]:
@@ -37,7 +36,6 @@ def _read(node: Node, reading: Reading) -> Iterator[tuple[str, Reading]]:
 
 def _of_arguments(node: Node, own: Reading) -> list[Reading]:
     """What only hands a value on, as brackets do, hands on its `own` reading too."""
-    count = len(node.arguments)
     if node.is_smooth:
         basis = dict(zip(node.keywords, node.arguments, strict=True)).get("bs")
         bases = [each.value for each in basis.arguments or [basis]] if basis else [None]
@@ -48,15 +46,15 @@ def _of_arguments(node: Node, own: Reading) -> list[Reading]:
     reading: Reading = "plain"
     if node.makes_factor:
         reading = "factor"
-    elif node.kind == "call" and node.value in _TAKE_LEVELS:
+    elif node.calls("ordered", "as.ordered", "relevel", "interaction"):
         reading = "levels"
     elif node.calls("as.numeric"):
         reading = "converted"
     elif node.kind == "chain" and set(node.value) <= {"==", "!=", "%in%"}:
         reading = "compared"
-    elif node.kind == "brackets" or node.calls("I") or node.calls("ifelse"):
+    elif node.kind == "brackets" or node.calls("I", "ifelse"):
         reading = "levels" if own == "factor" else own
-    return [reading] * count
+    return [reading] * len(node.arguments)
 
 
 def means_categories(how: set[Reading]) -> bool:
@@ -70,12 +68,12 @@ def check_columns(
     """A column that makes the same groups as `groups=` is a set of units, whatever its name."""
     for name, column in columns.items():
         if isinstance(column, Factor):
-            ways, on_rows = how.get(name, {"plain"}), column[used]
+            ways = how.get(name, {"plain"})
             if groups is not None and np.array_equal(
                 *(pd.factorize(v[used])[0] for v in (column.codes, groups))
             ):
                 ways = ways | {"unit"}
-            check_text(column, on_rows, name, ways)
+            check_text(column, column[used], name, ways)
 
 
 def check_new_levels(new: Value, known: Factor, name: str) -> None:
@@ -94,8 +92,8 @@ def check_text(column: Factor, used: Factor, name: str, how: set[Reading]) -> No
 
     Two values make the same model whether they are numbers or levels.
     """
-    doubtful = not column.declared and len(column.levels) > 2 and not means_categories(how)
-    if doubtful and (found := misread(column.levels, column.codes, name)):
+    undecided = not column.declared and len(column.levels) > 2 and not means_categories(how)
+    if undecided and (found := misread(column.levels, column.codes, name)):
         raise DataError(
             f"`{name}` holds {found.holds} stored as text (for example {found.example!r}). "
             f"{found.cure}. If they are categories, {_declaration(name)}."

@@ -10,7 +10,7 @@ from semifit.bases.b_splines import with_straight_tails
 from semifit.formula.sizes import check_width
 from semifit.formula.values import Memory, whole_number
 
-_HIGHEST_DEGREE = 20
+_HIGHEST_DEGREE = 20  # Evaluating a B-spline costs the square of its degree.
 
 
 def b_spline(

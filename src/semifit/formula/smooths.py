@@ -1,13 +1,13 @@
 """What an `s()`, `te()`, `ti()` or `ml()` term asks for."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from semifit.arrays import Floats
-from semifit.errors import FormulaError, SemifitError
+from semifit.errors import FormulaError, SemifitError, nearest
 from semifit.formula.columns import Coding, learn_coding
 from semifit.formula.evaluate import Evaluator
 from semifit.formula.sizes import check_width
@@ -16,7 +16,7 @@ from semifit.formula.values import as_factor, check_factor, is_categorical, whol
 
 _BASES = ("tp", "cr", "cc", "ps", "re")
 _OPTIONS = ("k", "fx", "bs", "m", "by")
-_HIGHEST_ORDER = 8
+_HIGHEST_ORDER = 8  # Of a penalty. The unpenalised polynomials grow in number with it.
 
 
 @dataclass(frozen=True)
@@ -93,13 +93,26 @@ class Smooth:
         return x, self.by.matrix(evaluator) if self.by else np.broadcast_to(1.0, (len(x), 1))
 
 
+def learn_smooths(calls: Sequence[Node], evaluator: Evaluator, given: Any) -> list[Smooth]:
+    """`given` is the user's `knots`."""
+    try:
+        knots = {name: np.array(values, np.float64, ndmin=1) for name, values in given.items()}
+    except AttributeError, TypeError, ValueError:
+        raise FormulaError("`knots` must be a dict from variables to lists of numbers.") from None
+    smooths = [learn_smooth(call, evaluator, knots) for call in calls]
+    smoothed = [v.node.label for smooth in smooths if not smooth.learned for v in smooth.variables]
+    for name, values in knots.items():
+        if name not in smoothed:
+            hint = nearest(str(name), smoothed)
+            raise FormulaError(f"`knots` names `{name}`, which is in no smooth.{hint}")
+        if values.ndim != 1 or not np.isfinite(values).all():
+            raise FormulaError(f"The `knots` for `{name}` must be a list of finite numbers.")
+    return smooths
+
+
 def learn_smooth(call: Node, evaluator: Evaluator, knots: Mapping[str, Floats]) -> Smooth:
-    nodes = [node for key, node in zip(call.keywords, call.arguments, strict=True) if not key]
-    named = [(key, node) for key, node in zip(call.keywords, call.arguments, strict=True) if key]
-    options = match_arguments(
-        replace(call, keywords=tuple(k for k, _ in named), arguments=tuple(n for _, n in named)),
-        ("by",) if call.value == "ml" else _OPTIONS,
-    )
+    nodes = call.unnamed
+    options = match_arguments(call, ("by",) if call.value == "ml" else _OPTIONS, dots=True)
     if not nodes:
         raise FormulaError(f"`{call.text}` needs a variable, as in `{call.value}(x)`.")
     if any(node.kind == "constant" for node in nodes):
@@ -197,9 +210,8 @@ def _variable(node: Node, basis: str, evaluator: Evaluator) -> Variable:
     factor = as_factor(value).without_unused
     if basis == "ml":
         check_factor(factor, node.label)
-    levels = factor.levels
-    check_width(len(levels), evaluator.n, f"`{node.label}`")
-    return Variable(node, levels)
+    check_width(len(factor.levels), evaluator.n, f"`{node.label}`")
+    return Variable(node, factor.levels)
 
 
 def _learn_by(node: Node, evaluator: Evaluator) -> Coding:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
@@ -78,15 +78,20 @@ class Node:
         return str(self.value) if self.kind == "name" else self.text
 
     @property
+    def unnamed(self) -> list[Node]:
+        """The arguments of a call that are given by position."""
+        return [node for key, node in zip(self.keywords, self.arguments, strict=True) if not key]
+
+    @property
     def is_smooth(self) -> bool:
-        return self.kind == "call" and self.value in ("s", "te", "ti", "ml")
+        return self.calls("s", "te", "ti", "ml")
 
     @property
     def makes_factor(self) -> bool:
-        return self.calls("factor") or self.calls("as.factor")
+        return self.calls("factor", "as.factor")
 
-    def calls(self, function: str) -> bool:
-        return self.kind == "call" and self.value == function
+    def calls(self, *functions: str) -> bool:
+        return self.kind == "call" and self.value in functions
 
     def names(self) -> Iterator[str]:
         """The variables that the expression reads, in order of appearance."""
@@ -162,7 +167,7 @@ def parse(text: str) -> Node:
             f"The formula has {len(text):,} characters; the limit is {limits.FORMULA_CHARACTERS:,}."
         )
     try:
-        tree: Any = _parser().parse(text)
+        return cast(Node, _parser().parse(text))
     except UnexpectedInput as error:
         ended = getattr(getattr(error, "token", None), "type", "") == "$END"
         position = len(text) if ended else error.pos_in_stream or 0
@@ -173,12 +178,10 @@ def parse(text: str) -> Node:
             f"{'the formula ends too early' if ended else 'this is not R formula syntax'}.\n"
             f"  {before}{after}\n  {' ' * len(before)}^"
         ) from None
-    assert isinstance(tree, Node)
-    return tree
 
 
-def match_arguments(call: Node, parameters: tuple[str, ...]) -> dict[str, Node]:
-    """Bind a call's arguments as R does: by name first, then the rest by position."""
+def match_arguments(call: Node, parameters: tuple[str, ...], dots: bool = False) -> dict[str, Node]:
+    """Bind arguments as R does: by name, then the rest by position, unless `dots` take them."""
     bound: dict[str, Node] = {}
     for keyword, argument in zip(call.keywords, call.arguments, strict=True):
         if keyword is None:
@@ -192,7 +195,7 @@ def match_arguments(call: Node, parameters: tuple[str, ...]) -> dict[str, Node]:
             )
         bound[keyword] = argument
     free = [name for name in parameters if name not in bound]
-    unnamed = [node for key, node in zip(call.keywords, call.arguments, strict=True) if not key]
+    unnamed = [] if dots else call.unnamed
     if len(unnamed) > len(free):
         raise FormulaError(f"`{call.text}` has too many arguments.")
     return bound | dict(zip(free, unnamed, strict=False))

@@ -17,6 +17,7 @@ _DATE_KINDS = ("datetime64", "datetime", "date")
 _SEPARATORS = {";": ";", "\t": r"\t", "|": "|", ",": ",", " ": r"\\s+"}
 # Past the first, R's 15 digits merge whole numbers. Past the second, a float does.
 _LONG, _INEXACT = 10**15, 2**53
+_PEEK = 100  # The values that are looked at to tell a column of lists; all of them would be slow.
 
 
 class Table:
@@ -61,7 +62,7 @@ class Table:
     def require(self, names: Iterable[str]) -> None:
         for name in names:
             if name not in self.names:
-                cause = reading_fault(self.names, name) or nearest(name, self.names)
+                cause = _reading_fault(self.names, name) or nearest(name, self.names)
                 raise DataError(f"The data have no column `{name}`.{cause}")
 
     def _series(self, name: str) -> pd.Series:
@@ -74,13 +75,12 @@ class Table:
 
     def columns(
         self, names: Iterable[str], as_levels: Container[str] = ()
-    ) -> tuple[dict[str, Value], Bools]:
-        """Several columns, and the rows in which any is missing."""
-        values, missing = {}, np.zeros(self.n, bool)
+    ) -> tuple[dict[str, Value], dict[str, Bools]]:
+        """Several columns, and where each is missing."""
+        values, gaps = {}, {}
         for name in dict.fromkeys(names):
-            values[name], absent = self.column(name, name in as_levels)
-            missing |= absent
-        return values, missing
+            values[name], gaps[name] = self.column(name, name in as_levels)
+        return values, gaps
 
     def argument(self, given: Any, name: str) -> tuple[Value, Bools]:
         """An argument that is a column's name, or one value for each row."""
@@ -123,15 +123,13 @@ def to_pandas(data: Any) -> pd.DataFrame:
     return pd.DataFrame({name: _to_pandas(frame[name]) for name in frame.columns})
 
 
-def reading_fault(names: Sequence[str], wanted: str = "") -> str:
+def _reading_fault(names: Sequence[str], wanted: str) -> str:
     """A sentence for a header that shows that the file was read wrongly, or nothing."""
     for separator, option in _SEPARATORS.items():
         for name in names:
             parts = [part.strip('" ') for part in name.split(separator)]
-            alone, plain = len(names) == 1, separator in ", "
-            if len(parts) > 1 and (
-                (alone or not plain) if wanted in parts else alone and not plain
-            ):
+            signs = (wanted in parts, len(names) == 1, separator not in ", ")
+            if len(parts) > 1 and sum(signs) >= 2:
                 comma = ', and `decimal=","` if its numbers have commas' * (separator == ";")
                 return (
                     f" The header {name[:60]!r} was read as one column, so the file's separator "
@@ -145,8 +143,7 @@ def reading_fault(names: Sequence[str], wanted: str = "") -> str:
 def _exactly(values: Any) -> Any:
     """Values in a form from which pandas loses no order of levels and no digit of an integer."""
     if isinstance(values, pd.Series):
-        arrow = getattr(values.dtype, "pyarrow_dtype", None)
-        if hasattr(arrow, "index_type"):
+        if hasattr(getattr(values.dtype, "pyarrow_dtype", None), "index_type"):
             return values.array.__arrow_array__().to_pandas().set_axis(values.index)
         return values
     if isinstance(values, list | tuple):
@@ -210,7 +207,7 @@ def _read(series: pd.Series, name: str) -> tuple[Value, Bools]:
         return _days(pd.to_timedelta(series)), missing
     if kind == "time":
         return _days(pd.to_timedelta(series.map(str, na_action="ignore"))), missing
-    if kind == "complex" or not series.dropna().head(100).map(pd.api.types.is_scalar).all():
+    if kind == "complex" or not series.dropna().head(_PEEK).map(pd.api.types.is_scalar).all():
         raise DataError(f"`{name}` holds {kind} values that are not numbers, text or dates.")
     return from_labels(series.to_numpy(dtype=object, na_value=None), declared=False), missing
 

@@ -21,6 +21,7 @@ _OPERATORS: dict[str, Any] = {
     for operator in DefaultOperatorResolver().operators
     if operator.arity == 2 and operator.symbol in ("+", "-", ":", "*", "/")
 }
+# Products merge, as a:b and b:a do, so this many may be formed for each term of the limit.
 _PRODUCTS_PER_TERM = 20
 
 

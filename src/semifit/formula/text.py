@@ -74,7 +74,10 @@ _GENOTYPE = re.compile(r"(?:([a-z])[/|]?\1)+")
 _SEVERAL = 5
 # With over this many, neither bands nor a mix of units make categories.
 _MANY = 12
-_RARE_SHARE, _MOST_HEADER_ROWS = 0.02, 3
+# Other values are accidents in the first share of the rows, or beside several numbers the second.
+_RARE_SHARE, _MINOR_SHARE = 0.02, 0.2
+_NUMBERS_PER_WORD = 2  # They are also accidents if there are this many distinct numbers for each.
+_MOST_HEADER_ROWS = 3  # Text only in these first rows is taken for a header's units.
 
 
 @dataclass(frozen=True)
@@ -209,7 +212,9 @@ def _prevail(chosen: Bools, texts: Sequence[str], counts: Ints) -> bool:
     unexplained = rows[~_matches(_MISSING, others)]
     if unexplained.sum() <= max(_RARE_SHARE * counts.sum(), 1):
         return True
-    dominant = found > 2 * len(unexplained) or rows.sum() < 0.2 * counts.sum()
+    dominant = (
+        found > _NUMBERS_PER_WORD * len(unexplained) or rows.sum() < _MINOR_SHARE * counts.sum()
+    )
     return bool(found >= _SEVERAL and dominant)
 
 

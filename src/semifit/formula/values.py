@@ -13,6 +13,9 @@ from semifit.errors import DataError
 from semifit.formula.collation import sort_key
 from semifit.formula.text import conversion, misread
 
+# A factor with more levels than this, and than this share of its rows, is taken for an identifier.
+_FEW_LEVELS, _IDENTIFIER_SHARE = 10, 0.6
+
 
 @dataclass(frozen=True)
 class Factor:
@@ -53,14 +56,13 @@ class Factor:
     def recoded(self, levels: tuple[str, ...], name: str) -> Factor:
         """The same values against other levels, which must hold them all."""
         position = {level: i for i, level in enumerate(levels)}
-        for code in np.unique(self.codes[self.codes >= 0]):
-            if self.levels[code] not in position:
-                raise DataError(
-                    f"`{name}` has the level {self.levels[code]!r}, which is not among its "
-                    f"known levels ({', '.join(levels[:10])}{', ...' * (len(levels) > 10)})."
-                )
-        mapping = np.array([position.get(level, -1) for level in self.levels] + [-1], np.intp)
-        return Factor(mapping[self.codes], levels, self.ordered, self.declared)
+        codes = np.array([position.get(level, -1) for level in self.levels] + [-1])[self.codes]
+        if (unknown := self.codes[(codes < 0) & (self.codes >= 0)]).size:
+            raise DataError(
+                f"`{name}` has the level {self.levels[unknown.min()]!r}, which is not among its "
+                f"known levels ({', '.join(levels[:10])}{', ...' * (len(levels) > 10)})."
+            )
+        return Factor(codes, levels, self.ordered, self.declared)
 
 
 type Value = NDArray[Any] | Factor
@@ -85,16 +87,19 @@ def from_labels(labels: Any, declared: bool = True) -> Factor:
     """A factor whose levels are sorted as R sorts them: numbers by size, and text by collation."""
     codes, distinct = pd.factorize(labels)
     numeric = pd.api.types.infer_dtype(distinct) in ("floating", "integer", "boolean")
-    names = [level_name(value) for value in distinct]
+    names = tuple(map(level_name, distinct))
     keys: list[Any] = list(distinct) if numeric else list(map(sort_key, names))
     levels = tuple(dict.fromkeys(names[i] for i in sorted(range(len(names)), key=keys.__getitem__)))
-    position = {level: i for i, level in enumerate(levels)}
-    mapping = np.array([position[name] for name in names] + [-1])
-    return Factor(mapping[codes], levels, declared=declared)
+    return Factor(codes, names, declared=declared).recoded(levels, "")
 
 
 def as_factor(value: Value) -> Factor:
     return value if isinstance(value, Factor) else from_labels(np.ravel(value))
+
+
+def by_appearance(value: Value) -> Ints:
+    """Codes in order of first appearance, which do not depend on how levels are spelled."""
+    return np.asarray(pd.factorize(value.codes if isinstance(value, Factor) else value)[0])
 
 
 def is_categorical(value: Value) -> bool:
@@ -127,7 +132,7 @@ def whole_number(value: Any, name: str, least: int) -> int:
 
 def check_factor(factor: Factor, name: str) -> None:
     """Refuse a would-be factor that identifies rows."""
-    if len(factor.levels) > max(10, 0.6 * len(factor)):
+    if len(factor.levels) > max(_FEW_LEVELS, _IDENTIFIER_SHARE * len(factor)):
         raise DataError(
             f"`{name}` has {len(factor.levels):,} levels in {len(factor):,} rows, so it looks like "
             "an identifier. Remove it; if it marks repeated measures, pass it as `groups=`."

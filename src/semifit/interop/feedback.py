@@ -11,7 +11,11 @@ import numpy as np
 from semifit.arrays import Floats, Ints
 from semifit.errors import FormulaError
 
+# The rows to change, as shares of the way through: several, since one may end a group or a series.
 _PLACES = (0.23, 0.37, 0.5, 0.61, 0.79)
+# A mean over n rows moves each by 1 / n of the change. A row has moved if it does by this many
+# times as much, or by this share.
+_TIMES_MEAN, _MOVED_SHARE = 10, 0.2
 
 # The response and each term that mentions a variable, as matrices, with that variable changed in
 # the row at that share of the way through the data, or in none. None if they cannot be evaluated.
@@ -56,4 +60,4 @@ def _moved(before: Floats, after: Floats) -> Ints:
     """The rows that changed by more than a mean over all rows would."""
     with np.errstate(invalid="ignore"):
         change = np.nan_to_num(np.abs(after - before), posinf=0).max(axis=1)
-    return np.flatnonzero(change > change.max() * min(0.2, 10 / len(change)))
+    return np.flatnonzero(change > change.max() * min(_MOVED_SHARE, _TIMES_MEAN / len(change)))

@@ -7,17 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from semifit.arrays import Floats, Ints
+from semifit.arrays import Floats
 from semifit.classes.reproduce import Foreign
 from semifit.errors import DataError, SemifitError
 from semifit.formula.family import as_family
-from semifit.formula.frame import Origin, Source
+from semifit.formula.source import Origin, Source
 from semifit.formula.syntax import variable
 from semifit.formula.table import Table, to_pandas
 from semifit.formula.values import as_numbers
 from semifit.interop import restate, same_rows
 from semifit.interop.pygam_terms import Term, curve
 
+_SAME_DEVIANCE = 1e-4  # Relative. It trades other data that pass against rounding that fails.
 _MODELS = ("GAM", "LinearGAM", "LogisticGAM", "PoissonGAM", "GammaGAM", "InvGaussGAM")
 _FAMILIES = {
     "NormalDist": "gaussian",
@@ -57,7 +58,11 @@ def read(model: Any, data: Any, weights: Any = None, offset: Any = None) -> Fore
     trials = getattr(model.distribution, "levels", 1)
     left = variable(response).text
     left = left if trials == 1 else f"cbind({left}, {trials} - {left})"
-    _check_fit(model, x, y, Table(frame), weights, offset)
+    table = Table(frame)
+    predictor = model.terms.build_columns(x) @ model.coef_ + _per_row(table, offset, "offset", 0)
+    with np.errstate(all="ignore"):
+        mean = model.link.mu(predictor, model.distribution)
+        _check_deviance(model, y, mean, _per_row(table, weights, "weights", 1))
     terms = [
         Term.read(term, model.coef_[model.terms.get_coef_indices(j)], x, names)
         for j, term in enumerate(model.terms)
@@ -76,7 +81,7 @@ def read(model: Any, data: Any, weights: Any = None, offset: Any = None) -> Fore
     right = " + ".join(dict.fromkeys(text for term in terms for text in term.texts))
     text = f"{left} ~ {right or 1}{'' if constant else ' - 1'}"
     family = as_family(f"{_FAMILIES[distribution]}('{_LINKS[link]}')")
-    source = Source(text, Table(frame), family, weights, offset)
+    source = Source(text, table, family, weights, offset)
     variables = (name for node in source.terms().variables for name in node.names())
     origin = Origin(
         f"pygam {kind}: {text}",
@@ -84,14 +89,9 @@ def read(model: Any, data: Any, weights: Any = None, offset: Any = None) -> Fore
         partial(_named, names),
         [alike[0].periods for alike in smooths.values()],
     )
-    known = _per_row(source.table, offset, "offset", 0)
-
-    def fitted(rows: Ints) -> tuple[Floats, Floats]:
-        predictor = model.terms.build_columns(x[rows]) @ model.coef_ + known[rows]
-        return predictor, model.link.mu(predictor, model.distribution) / trials
-
     curves = [partial(curve, alike, x) for alike in smooths.values()]
-    return Foreign(replace(source, origin=origin), fitted, curves)
+    source = replace(source, origin=origin)
+    return Foreign(source, lambda rows: (predictor[rows], mean[rows] / trials), curves)
 
 
 def _per_row(table: Table, given: Any, name: str, default: float) -> Floats:
@@ -100,14 +100,10 @@ def _per_row(table: Table, given: Any, name: str, default: float) -> Floats:
     return as_numbers(table.argument(given, name)[0], name)
 
 
-def _check_fit(model: Any, x: Floats, y: Floats, table: Table, weights: Any, offset: Any) -> None:
-    """The deviance is all that pygam keeps of its data."""
-    predictor = model.terms.build_columns(x) @ model.coef_ + _per_row(table, offset, "offset", 0)
-    with np.errstate(all="ignore"):
-        mean = model.link.mu(predictor, model.distribution)
-        prior = _per_row(table, weights, "weights", 1)
-        deviance = model.distribution.deviance(y=y, mu=mean, weights=prior).sum()
-    if not np.isclose(deviance, model.statistics_["deviance"], rtol=1e-4, atol=0):
+def _check_deviance(model: Any, y: Floats, mean: Floats, weights: Floats) -> None:
+    """It is all that pygam keeps of its data."""
+    deviance = model.distribution.deviance(y=y, mu=mean, weights=weights).sum()
+    if not np.isclose(deviance, model.statistics_["deviance"], _SAME_DEVIANCE, 0):
         raise DataError(
             "The data do not reproduce the pygam model's deviance. A fit is tested only on its own "
             "rows: pass the `(X, y)` that it was fitted to, with any `weights=`, and any exposure "

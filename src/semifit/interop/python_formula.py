@@ -118,7 +118,8 @@ def model_matrix(spec: Any, frame: pd.DataFrame, given: Mapping[str, Any]) -> pd
         return spec.get_model_matrix(frame, context={**context, **given}, na_action="drop")
     import patsy
 
-    data = _Redirected(frame, given) if given else frame
+    # patsy looks a name up in its data before its own environment.
+    data = {**frame, **given} if given else frame
     return patsy.build_design_matrices([spec], data, return_type="dataframe")[0]
 
 
@@ -148,9 +149,8 @@ def read_response(spec: Any, formula: Any) -> Term:
         return Term(str(left), (), _formulaic_factors(left), partial(model_matrix, left), outside)
     import patsy
 
-    terms = (
-        patsy.ModelDesc.from_formula(formula) if isinstance(formula, str) else formula
-    ).lhs_termlist
+    parsed = patsy.ModelDesc.from_formula(formula) if isinstance(formula, str) else formula
+    terms = parsed.lhs_termlist
 
     def build(frame: pd.DataFrame, given: Mapping[str, Any]) -> pd.DataFrame:
         scope = patsy.EvalEnvironment([given, outside])
@@ -175,14 +175,3 @@ def _formulaic_factors(terms: Any) -> list[Factor]:
             aliases: dict[str, str] = {}
             factors.append(Factor.parse(sanitize_variable_names(factor.expr, {}, aliases), aliases))
     return factors
-
-
-@dataclass(frozen=True)
-class _Redirected:
-    """patsy looks a name up in its data before its own environment."""
-
-    frame: pd.DataFrame
-    given: Mapping[str, Any]
-
-    def __getitem__(self, name: str) -> Any:
-        return self.given[name] if name in self.given else self.frame[name]

@@ -10,8 +10,8 @@ from semifit.arrays import Floats, Ints
 from semifit.classes.reproduce import Foreign
 from semifit.errors import SemifitError
 from semifit.formula.family import as_family
-from semifit.formula.frame import Origin, Source
 from semifit.formula.readings import check_text
+from semifit.formula.source import Origin
 from semifit.formula.table import Table
 from semifit.formula.values import Value, from_labels
 from semifit.interop import restate, same_rows
@@ -56,26 +56,29 @@ def read(fit: Any, data: Any) -> Foreign:
     terms += [f"offset({symbol(name)})" for name in found["offsets"]]
     family = as_family(_family(found))
     family = family.dispersed() if found["dispersed"][0] else family
-    per_row = {"weights": found["weights"], "offset": frame.get("(offset)")}
-    source = Source(
-        restate.formula(response, bool(found["intercept"][0]), terms),
-        restate.table(
-            columns, used, n, data, index=data.index if np.shape(data)[:1] == (n,) else None
-        ),
-        family,
-        **{k: restate.spread(v, used, n).to_numpy() for k, v in per_row.items() if v is not None},
-        origin=Origin(
-            f"R: {found['title'][0]}",
-            tuple(variables),
-            partial(_derive, held, list(reads)),
-            [_knots(smooth) for smooth in found["smooths"]],
-            reads,
-            outcome,
-            gaps={name: int(count) for name, (count,) in found["gaps"].items()},
-        ),
+    origin = Origin(
+        f"R: {found['title'][0]}",
+        tuple(variables),
+        partial(_derive, held, list(reads)),
+        [_knots(smooth) for smooth in found["smooths"]],
+        reads,
+        outcome,
+        gaps={name: int(count) for name, (count,) in found["gaps"].items()},
     )
-    curves = [partial(_curve, held, smooth, used) for smooth in found["smooths"]]
-    return Foreign(source, partial(_fitted, held, used), curves, bool(found["solved"][0]))
+    table = restate.table(columns, used, n, [] if data is None else [data])
+    per_row = {"weights": found["weights"], "offset": frame.get("(offset)")}
+    terms = ["1" if found["intercept"][0] else "0", *terms]
+    source = restate.source(origin, family, terms, table, used, **per_row)
+
+    def fitted(rows: Ints) -> Any:
+        return _ask("fitted_on", held, np.searchsorted(used, rows) + 1)
+
+    def curve(smooth: dict[str, Any], arguments: list[Value], rows: Ints) -> Any:
+        named = dict(zip(_arguments(smooth), arguments, strict=True))
+        return _ask("curve_at", held, smooth["curves"], named, np.searchsorted(used, rows) + 1)
+
+    curves = [partial(curve, smooth) for smooth in found["smooths"]]
+    return Foreign(source, fitted, curves, bool(found["solved"][0]))
 
 
 def _outcome(fit: Held, mentions: dict[str, list[str]], terms: list[str]) -> tuple[str, ...]:
@@ -109,20 +112,6 @@ def _check_data(fit: Held, frame: dict[str, Any], data: pd.DataFrame, used: Ints
         ranks = same_rows.on_used(data[[name]], used).rank()
         if frame[name].dtype.kind == "f":
             same_rows.check_columns(ranks, {name: pd.Series(frame[name]).rank()})
-
-
-def _fitted(fit: Held, used: Ints, rows: Ints) -> tuple[Floats, Floats]:
-    predictor, mean = _ask("fitted_on", fit, np.searchsorted(used, rows) + 1)
-    return predictor, mean
-
-
-def _curve(
-    fit: Held, smooth: dict[str, Any], used: Ints, arguments: list[Value], rows: Ints
-) -> Floats:
-    named = dict(zip(_arguments(smooth), arguments, strict=True))
-    return np.asarray(
-        _ask("curve_at", fit, smooth["curves"], named, np.searchsorted(used, rows) + 1)
-    )
 
 
 def _arguments(smooth: dict[str, Any]) -> list[str]:

@@ -13,6 +13,11 @@ from semifit.formula.frame import ModelFrame, model_frame
 from semifit.formula.table import Table, to_pandas
 from semifit.formula.values import Factor
 
+# Numbers are equal to single precision, but within a share of their range, since a large shift
+# must not hide a difference. They are always equal to rounding, of the range or of their own size.
+SINGLE, _MOST_OF_RANGE = 1e-6, 1e-3
+_ROUNDING_OF_RANGE, _ROUNDING = 1e-9, 1e-14
+
 
 def refuse(difference: str) -> NoReturn:
     raise DataError(
@@ -30,10 +35,9 @@ def same(ours: Any, theirs: Any) -> bool:
         if np.array_equal(x, y):
             return True
         spread = np.ptp(finite) if len(finite := x[np.isfinite(x)]) else 0
-        # A large shift must not hide a difference.
         size = np.nan_to_num(np.abs(x), posinf=0)
-        slack = np.minimum(1e-6 * size, 1e-3 * spread) + 1e-9 * spread
-        return bool(np.allclose(x, y, 1e-14, slack, equal_nan=True))
+        slack = np.minimum(SINGLE * size, _MOST_OF_RANGE * spread) + _ROUNDING_OF_RANGE * spread
+        return bool(np.allclose(x, y, _ROUNDING, slack, equal_nan=True))
     return np.array_equal(pd.factorize(a)[0], pd.factorize(b)[0])
 
 

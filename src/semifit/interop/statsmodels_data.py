@@ -15,27 +15,10 @@ from semifit.formula.table import to_pandas
 from semifit.interop import same_rows
 from semifit.interop.feedback import check_feedback
 from semifit.interop.python_formula import Term, read_response, read_terms
-from semifit.interop.same_rows import on_used, same
+from semifit.interop.same_rows import SINGLE, on_used, same
 from semifit.streams import FIXED, stream
 
-_SUBSET = 1000
-
-
-@dataclass(frozen=True)
-class Traced:
-    """`frames` hold the fitted rows, and `index` labels them, with those that were dropped.
-
-    `reads` has the variables of each column that is a function of its own row's, and `outcome`
-    those of the response. `bare` variables enter a term as they are, and `gaps` counts
-    the missing values of each.
-    """
-
-    frames: Sequence[pd.DataFrame]
-    index: Any
-    reads: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    outcome: tuple[str, ...] = ()
-    bare: frozenset[str] = frozenset()
-    gaps: Mapping[str, int] = field(default_factory=dict)
+_SUBSET = 1000  # The most rows on which a term is evaluated apart from the rest, to save time.
 
 
 def trace(
@@ -46,15 +29,17 @@ def trace(
     data: Any,
     used: Ints,
     n: int,
-) -> Traced:
-    """`columns` are the model's, under statsmodels' names. `data` may add to its own frame."""
+) -> tuple[list[pd.DataFrame], Any, dict[str, Any]]:
+    """Frames of the fitted rows, any index to use before theirs, and fields for the `Origin`.
+
+    `columns` are the model's, under statsmodels' names. `data` may add to its own frame.
+    """
     frames = [] if data is None else [same_rows.read_rows(data, used, n)]
     labels = model.data.row_labels
     if spec is None or formula is None or (own := _own_frame(model)) is None:
         for frame in frames:
             _check_arrays(model, columns, on_used(frame, used))
-        indices = (frame.index for frame in frames)
-        return Traced(frames, _index([labels, *indices], n))
+        return frames, labels, {"reads": {}}
     reader = _Reader(model, read_response(spec, formula), read_terms(spec), columns, used)
     if change := reader.change(own, n):
         if not frames:
@@ -77,20 +62,16 @@ def trace(
     outcome = outcome or tuple(name for name in own if response.mentions(name))
     mentions = {name: [t.label for t in reader.terms if t.mentions(name)] for name in outcome}
     check_feedback(mentions, partial(reader.probe, own))
-    index = _index([frame.index for frame in (*frames, own)], n)
     bare = frozenset(f.names[0] for term in reader.terms for f in term.factors if f.bare)
     gaps = (own[known.columns].isna().sum() - known.isna().sum()).to_dict()
-    return Traced([*frames, own], index, reader.reads(own), outcome, bare, gaps)
+    fields = {"reads": reader.reads(own), "outcome": outcome, "bare": bare, "gaps": gaps}
+    return [*frames, own], None, fields
 
 
 def _own_frame(model: Any) -> pd.DataFrame | None:
     with suppress(AttributeError, DataError):
         return to_pandas(model.data.frame).rename(columns=str)
     return None
-
-
-def _index(candidates: Sequence[Any], n: int) -> Any:
-    return next((each for each in candidates if each is not None and len(each) == n), None)
 
 
 @dataclass(frozen=True)
@@ -120,14 +101,17 @@ class _Reader:
             return f"`{self.response.label}` is not what the model was fitted to"
         for term in self.terms:
             self.row_wise[term.label] = self._is_row_wise(term, frame, rows)
-            doubtful = not self.row_wise[term.label] and term.closed(frame)
-            values = term.values(frame) if doubtful else None
+            unverified = not self.row_wise[term.label] and term.closed(frame)
+            values = term.values(frame) if unverified else None
             if values is not None and not self._gives(term, values, rows, slice(None)):
                 return f"`{term.label}` is not what the model was fitted to"
         return ""
 
     def reads(self, frame: pd.DataFrame) -> dict[str, tuple[str, ...]]:
-        """As of the last call of `change`. A variable with gaps would cost rows."""
+        """The variables of each column that is a function of its own row's, as `change` found.
+
+        A variable with gaps would cost rows.
+        """
         rows, reads = on_used(frame, self.used), dict[str, tuple[str, ...]]()
         for term in self.terms:
             names = tuple(name for name in term.names if name in rows)
@@ -193,12 +177,9 @@ def _check_arrays(model: Any, columns: Mapping[str, Floats], rows: pd.DataFrame)
     # statsmodels calls a nameless response y, and a named one keeps its name when transformed.
     named = getattr(model.data.orig_endog, "name", None) == response
     matched: list[tuple[str, Floats]] = []
-    for name, x, is_response in [
-        *((*each, False) for each in columns.items()),
-        (response, y, True),
-    ]:
+    for name, x in [*columns.items(), (response, y)]:
         size = np.abs(x).sum()
-        alike = [other for other in numbers if np.isclose(sizes[other], size, 1e-6, 0)]
+        alike = [other for other in numbers if np.isclose(sizes[other], size, SINGLE, 0)]
         if equal := [other for other in alike if same(x, numbers[other])]:
             matched += [(other, x) for other in equal]
             continue
@@ -208,7 +189,7 @@ def _check_arrays(model: Any, columns: Mapping[str, Floats], rows: pd.DataFrame)
             same_rows.refuse(
                 f"`{found}` in `data` is not what the model was fitted to, but in another order"
             )
-        if name in numbers and (not is_response or (named and not _monotone(numbers[name], x))):
+        if name in numbers and (x is not y or (named and not _monotone(numbers[name], x))):
             same_rows.check_columns(rows, {name: x})
 
     def agrees(other: pd.DataFrame) -> bool:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from semifit.arrays import Floats, Ints, number_rows
+from semifit.arrays import TINY, Floats, Ints, number_rows
 from semifit.classes.reproduce import Foreign
 from semifit.errors import DataError, SemifitError
 from semifit.formula.family import as_family
-from semifit.formula.frame import Errors, Origin, Source
+from semifit.formula.source import Errors, Origin
 from semifit.formula.table import to_pandas
 from semifit.formula.values import Value
 from semifit.interop import restate
@@ -37,6 +37,7 @@ _KEYWORDS = (
     *("offset", "exposure", "weights", "var_weights", "freq_weights", "n_trials"),
     *("penal", "pen_weight"),
 )
+_SMALL = 0.1  # The largest effect of a column in an unfitted model, so that no mean overflows.
 _MODEL_BASED = ("nonrobust", "fixed scale", "fixed_scale")
 _ROBUST = ("hc0", "hc1", "hc2", "hc3")
 _CLUSTERED = ("cluster", "cluster-crv3", "cluster-jk")
@@ -55,56 +56,43 @@ def read(given: Any, data: Any) -> Foreign:
     family, (used, n), linear = _family(model, fit, kind), _rows(model), _Linear.of(model)
     formula = getattr(model, "formula_linear", getattr(model, "formula", None))
     original = dict(zip(model.exog_names, linear.matrix.T, strict=False))
-    traced = trace(model, linear.spec, formula, original, data, used, n)
+    frames, index, traced = trace(model, linear.spec, formula, original, data, used, n)
     columns = linear.columns(linear.matrix)
     labelled = zip(model.exog_names, linear.names, strict=False)
-    reads = {name: traced.reads.get(old, (name,)) for old, name in labelled if name is not None}
-    smoothers = _smoothers(model, columns, [on_used(frame, used) for frame in traced.frames])
+    reads = {name: traced["reads"].get(old, (name,)) for old, name in labelled if name is not None}
+    smoothers = _smoothers(model, columns, [on_used(frame, used) for frame in frames])
     columns |= {name: np.asarray(each.x, np.float64) for name, each in smoothers.items()}
     variables = tuple(dict.fromkeys([*(v for names in reads.values() for v in names), *smoothers]))
     response = restate.label(np.ravel(model.endog_names)[0])
     response += " (response)" * (response in (*columns, *variables))
-    terms = [restate.symbol(name) for name in reads]
+    terms = ["1" if None in linear.names or smoothers else "0", *map(restate.symbol, reads)]
     terms += [
         f"s({restate.symbol(name)}, bs='{_BASES[type(each).__name__]}')"
         for name, each in smoothers.items()
     ]
     title = formula or f"{response} on {len(model.exog_names)} columns"
     offset, clusters = _offset(model, kind), _clusters(fit)
-    per_row = {
-        "weights": _weights(model, fit, kind),
-        "offset": offset,
-        "groups": _cells(model, family, columns, offset) if clusters is None else clusters,
-    }
-    given = {k: restate.spread(v, used, n).to_numpy() for k, v in per_row.items() if v is not None}
-    source = Source(
-        restate.formula(response, None in linear.names or bool(smoothers), terms),
-        restate.table(
-            {response: model.endog} | columns, used, n, *traced.frames, index=traced.index
-        ),
-        family,
-        given.pop("weights", None),
-        given.pop("offset", None),
-        dependence=given,
-        origin=Origin(
-            f"statsmodels {kind}: {title}",
-            variables,
-            linear.derive,
-            reads=reads,
-            outcome=traced.outcome,
-            bare=traced.bare,
-            gaps=traced.gaps,
-            errors=_errors(fit, linear, clusters is not None, bool(smoothers)),
-        ),
-    )
+    errors = _errors(fit, linear, clusters is not None, bool(smoothers))
+    traced |= {"reads": reads, "errors": errors}
+    origin = Origin(f"statsmodels {kind}: {title}", variables, linear.derive, **traced)
+    groups = _cells(model, family, columns, offset) if clusters is None else clusters
+    per_row = {"weights": _weights(model, fit, kind), "offset": offset, "groups": groups}
+    table = restate.table({response: model.endog} | columns, used, n, frames, index)
+    source = restate.source(origin, family, terms, table, used, **per_row)
     # A model that has not been fitted stands for any of its functions.
-    params = np.asarray(fit.params) if fit else 0.1 / (np.abs(model.exog).max(axis=0) + 1e-300)
+    params = np.asarray(fit.params) if fit else _SMALL / (np.abs(model.exog).max(axis=0) + TINY)
     ends = linear.matrix.shape[1] + np.cumsum([0, *(s.dim_basis for s in smoothers.values())])
     parts = zip(smoothers.values(), ends, ends[1:], strict=False)
     curves = [partial(_curve, each, params[start:stop], used) for each, start, stop in parts]
-    return Foreign(
-        source, partial(_fitted, model, params, offset, used), curves, _solved(fit, kind)
-    )
+
+    def fitted(rows: Ints) -> tuple[Floats, Floats]:
+        rows = np.searchsorted(used, rows)
+        known = {} if offset is None else {"offset": offset[rows]}
+        predictor = model.exog[rows] @ params + known.get("offset", 0.0)
+        with np.errstate(all="ignore"):
+            return predictor, np.asarray(model.predict(params, model.exog[rows], **known))
+
+    return Foreign(source, fitted, curves, _solved(fit, kind))
 
 
 def _check(model: Any, fit: Any, kind: str) -> None:
@@ -195,9 +183,8 @@ def _cells(
     """A frequency table has a row for each outcome in a cell, and those rows are dependent."""
     if not (family.allows_zero and hasattr(model, "iweights")) or np.all(model.freq_weights == 1):
         return None
-    cells = number_rows(
-        [*columns.values(), *([] if offset is None else [offset])], len(model.endog)
-    )
+    known = [] if offset is None else [offset]
+    cells = number_rows([*columns.values(), *known], len(model.endog))
     return cells if cells.max() + 1 < len(cells) else None
 
 
@@ -220,16 +207,6 @@ def _curve(smoother: Any, params: Floats, used: Ints, arguments: list[Value], ro
     if type(smoother).__name__ == "UnivariateCubicSplines":
         return np.asarray(smoother.basis[np.searchsorted(used, rows)] @ params)
     return np.asarray(smoother.transform(arguments[0]) @ params)
-
-
-def _fitted(
-    model: Any, params: Floats, offset: Floats | None, used: Ints, rows: Ints
-) -> tuple[Floats, Floats]:
-    rows = np.searchsorted(used, rows)
-    known = {} if offset is None else {"offset": offset[rows]}
-    predictor = model.exog[rows] @ params + known.get("offset", 0.0)
-    with np.errstate(all="ignore"):
-        return predictor, np.asarray(model.predict(params, model.exog[rows], **known))
 
 
 def _solved(fit: Any, kind: str) -> bool:
