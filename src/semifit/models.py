@@ -13,7 +13,8 @@ from semifit.classes.protocol import FunctionClass
 from semifit.classes.splines.spline_class import SplineClass
 from semifit.errors import DataError, SemifitError
 from semifit.formula.family import as_family
-from semifit.formula.frame import ModelFrame, Source, model_frame
+from semifit.formula.frame import ModelFrame, model_frame
+from semifit.formula.source import Source
 from semifit.formula.table import Table
 from semifit.interop.keywords import FITTING, refusing_others
 from semifit.interop.same_rows import on_data

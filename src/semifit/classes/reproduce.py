@@ -8,7 +8,8 @@ import numpy as np
 
 from semifit.arrays import Floats, Ints
 from semifit.errors import SemifitError
-from semifit.formula.frame import ModelFrame, Source, model_frame
+from semifit.formula.frame import ModelFrame, model_frame
+from semifit.formula.source import Source
 from semifit.formula.values import Value
 from semifit.losses import Family
 from semifit.losses.expansion import Expansion

@@ -7,9 +7,9 @@ import numpy as np
 
 from semifit.classes import CompiledClass
 from semifit.errors import DataError, SemifitError
-from semifit.formula.frame import ModelFrame, by_appearance
+from semifit.formula.frame import ModelFrame
 from semifit.formula.terms import expand
-from semifit.formula.values import Factor
+from semifit.formula.values import Factor, by_appearance
 from semifit.interop.keywords import refusing_others
 from semifit.models import Stated, formula_of, is_written, read_model
 from semifit.scoretest.plan import Call, Wording, make_plan

@@ -11,7 +11,8 @@ from semifit.classes import CompiledClass, Fit
 from semifit.errors import DataError, FormulaError
 from semifit.formula.evaluate import Evaluator
 from semifit.formula.family import as_family
-from semifit.formula.frame import ModelFrame, Source
+from semifit.formula.frame import ModelFrame
+from semifit.formula.source import Source
 from semifit.formula.syntax import Node, variable
 from semifit.formula.terms import expand
 from semifit.models import read_model

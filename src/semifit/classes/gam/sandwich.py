@@ -8,7 +8,7 @@ import numpy as np
 from semifit.arrays import Floats
 from semifit.classes.splines.fit import SplineFit
 from semifit.errors import DataError
-from semifit.formula.frame import Errors
+from semifit.formula.source import Errors
 from semifit.losses import Convex, Objective
 from semifit.solvers.criteria import Reml
 from semifit.solvers.quadratic import Point, least_squares

@@ -8,8 +8,8 @@ from scipy.linalg import lstsq
 from semifit.arrays import Floats, Ints, number_rows
 from semifit.classes.splines.space import Space
 from semifit.classes.splines.terms import Term
-from semifit.formula.frame import by_appearance
 from semifit.formula.smooths import Variable
+from semifit.formula.values import by_appearance
 from semifit.streams import FIXED, stream
 
 

@@ -11,8 +11,8 @@ from semifit.arrays import Floats, number_rows
 from semifit.classes.blocks import Block, blocks_of
 from semifit.classes.splines.covered import covered_sets, spans, whole_arguments
 from semifit.classes.splines.space import Space
-from semifit.formula.frame import ModelFrame, by_appearance
-from semifit.formula.values import Factor
+from semifit.formula.frame import ModelFrame
+from semifit.formula.values import Factor, by_appearance
 
 # The share of a column's variance that may lie outside a space that holds it. Splines with other
 # knots are never exactly nested.
