@@ -12,6 +12,7 @@ type Bools = NDArray[np.bool_]
 
 # What keeps a divisor above zero, in double and in single precision.
 TINY, TINY32 = 1e-300, 1e-30
+_CACHED_ENTRIES = 2**18
 
 
 def number_rows(columns: list[NDArray[Any]], n: int) -> Ints:
@@ -39,19 +40,18 @@ def sums_by(vectors: Floats, codes: Ints) -> Floats:
 def root_mean_square(vectors: Floats) -> Floats:
     """That of each row, as a column, kept above zero."""
     squares = np.einsum("ij,ij->i", vectors, vectors)[:, None]
-    return np.asarray(np.sqrt(squares / vectors.shape[1] + 1e-30))
+    return np.asarray(np.sqrt(squares / vectors.shape[1] + TINY32))
 
 
 def concentration(vectors: Floats) -> Floats:
     """For each row, about k if one entry in k carries it, as with a rare event."""
-    return np.asarray(
-        (root_mean_square(vectors)[:, 0] / (np.abs(vectors).mean(axis=1) + 1e-15)) ** 2
-    )
+    size = np.abs(vectors).mean(axis=1) + TINY32**0.5
+    return np.asarray((root_mean_square(vectors)[:, 0] / size) ** 2)
 
 
 def row_blocks(n: int, width: int, least: int = 256) -> list[slice]:
     """Slices of `n` rows, each small enough to stay in the processor's cache."""
-    size = max(2**18 // max(width, 1), least)
+    size = max(_CACHED_ENTRIES // max(width, 1), least)
     return [slice(start, start + size) for start in range(0, n, size)]
 
 

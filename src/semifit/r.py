@@ -82,7 +82,7 @@ def _fit(ours: GamFit) -> Crosscheck:
         {"semifit": _quantities(ours), "mgcv": _quantities(theirs) | theirs.reported}
     )
     gap = np.sqrt(np.mean((ours.fittedvalues - theirs.fittedvalues) ** 2))
-    gap /= max(theirs.fittedvalues.std(), 1e-3 * ours.objective.y.std())
+    gap /= max(theirs.fittedvalues.std(), _FITTED * ours.objective.y.std())
     verdict = "The fits agree."
     if gap >= _FITTED or np.ptp(table.loc["edf"]) >= _EDF:
         verdict = (

@@ -167,3 +167,11 @@ def test_an_empty_cell_that_the_formula_makes_has_no_prediction(right):
     np.testing.assert_allclose(values[[0, 2, 3]], np.asarray(fit.fittedvalues)[:3])
     with pytest.warns(sf.SemifitWarning, match="1 of the 1 rows"):
         assert np.isnan(np.asarray(fit.conf_int(data[1:2]))).all()
+
+
+def test_counts_keep_their_trials_under_any_weights():
+    x, k = np.linspace(-1, 1, 40), np.arange(40) % 9 + 1
+    plain, light = (
+        sf.gam("cbind(k, 10 - k) ~ x", {"x": x, "k": k}, "binomial", w) for w in (None, [0.05] * 40)
+    )
+    np.testing.assert_allclose(light.params, plain.params, atol=1e-8)

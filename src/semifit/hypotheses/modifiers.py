@@ -23,7 +23,7 @@ from semifit.summary import listed, some_of
 # Each half of a split must hold several rows of each arm.
 _LEAST_PER_ARM = 10
 # A stated propensity is refused when the treated number is this many standard errors from it.
-_IMPLAUSIBLE = 5.0
+_IMPLAUSIBLE, _ROUNDING = 5.0, 1e-9
 
 
 @refusing_others()
@@ -148,7 +148,8 @@ def _centred(frame: ModelFrame, arms: Factor, propensity: Any, treatment: str) -
     seen = hunted_covariates(frame)
     for contrast in (np.ones(frame.n), chance - chance.mean(), *seen.ranks[seen.variable > 0]):
         terms = contrast * centred
-        if abs(terms.sum()) > _IMPLAUSIBLE * np.sqrt(frame.dependence.variance(terms[None])) + 1e-9:
+        error = np.sqrt(frame.dependence.variance(terms[None])) + _ROUNDING
+        if abs(terms.sum()) > _IMPLAUSIBLE * error:
             raise DataError(
                 f"`propensity` does not match the data. It must be the chance that `{treatment}` "
                 f"is {arms.levels[1]} given the covariates; overall it is in "

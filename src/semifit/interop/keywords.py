@@ -37,10 +37,14 @@ _WAYS_OUT = {
     "etastart mustart maxit verbose n_jobs progress rng": "The solver has no settings: omit it.",
 }
 FITTING = {name: advice for names, advice in _WAYS_OUT.items() for name in names.split()}
+_TESTING = dict.fromkeys(
+    ("time", "space", "id", "cluster", "clusters", "random"),
+    "To allow for dependent rows, mark independent blocks of them with `groups=`.",
+)
 
 
 def refusing_others[**P, R](
-    advice: Mapping[str, str] = {},
+    advice: Mapping[str, str] = _TESTING,
 ) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Turns an unknown keyword into a refusal that gives the way out.
 
