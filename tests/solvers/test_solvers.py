@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import approx_fprime, minimize
 
-from semifit.solvers.criteria import Gcv, Reml, Tilt
+from semifit.solvers.criteria import Gcv, Reml
 from semifit.solvers.design import Design, orthonormalise
 from semifit.solvers.projector import DenseProjector
 from semifit.solvers.quadratic import Point, least_squares
@@ -41,7 +41,7 @@ def test_reml_against_the_mixed_model_likelihood(scale):
 def test_derivatives_against_finite_differences(kind, scale):
     design, y, weights = overlapping_problem()
     quadratic = least_squares(design, y, weights)
-    criterion = kind(scale, tilt=Tilt(np.linspace(-2, 2, 15), np.zeros(15)))
+    criterion = kind(scale, tilt=np.linspace(-2, 2, 15))
 
     def derivatives(rho):
         point = Point(quadratic, rho)

@@ -55,10 +55,6 @@ class SumBasis(Basis):
 
     encode: Callable[[Floats], Floats]
 
-    @classmethod
-    def empty(cls, encode: Callable[[Floats], Floats]) -> SumBasis:
-        return cls((), np.empty(0, np.intp), np.empty((0, 0)), np.empty(0), encode)
-
     def plus(
         self, columns: Floats, parts: Sequence[tuple[Marginal, Floats]]
     ) -> tuple[SumBasis, Floats]:
@@ -82,11 +78,7 @@ class SumBasis(Basis):
 
 
 def build_basis(
-    marginals: Sequence[Marginal],
-    parts: Sequence[Floats],
-    fixed: Sequence[bool],
-    centred: bool,
-    store: bool = True,
+    marginals: list[Marginal], parts: list[Floats], fixed: list[bool], centred: bool, store: bool
 ) -> tuple[Basis, Floats | None]:
     """The basis and, to `store`, its columns on the data. A `fixed` marginal has no penalty.
 

@@ -10,6 +10,10 @@ from semifit.bases.knots import distinct_values, evenly_through
 from semifit.bases.marginal import Marginal, from_parts
 from semifit.compiled import compiled
 
+# `by_density` weights roughness by the gap between knots to this power, which is halfway between
+# measuring it in x and in its rank.
+_GAP_POWER = 1.5
+
 
 @dataclass(frozen=True)
 class Cubic:
@@ -77,15 +81,13 @@ def _unit_roughness(knots: Floats, by_density: bool) -> Floats:
     """Values at the knots of splines that are orthonormal in the integral of f''^2.
 
     With m the inner second derivatives, that integral is m'Bm and the slope jumps by Bm.
-    `by_density` weights the integrand by the local gap between knots to the power 3/2, which is
-    halfway between measuring roughness in x and in its rank.
     """
     gaps, inner = knots[1:] - knots[:-1], len(knots) - 2
     band = np.diag(gaps[:-1] + gaps[1:]) / 3
     band.flat[inner :: inner + 1] = gaps[1:-1] / 6
     jumps = np.linalg.cholesky(band)
     if by_density:
-        jumps /= band.diagonal() ** 0.75
+        jumps /= band.diagonal() ** (_GAP_POWER / 2)
     values = np.zeros((len(knots), inner))
     values[2:] = (gaps[1:, None] * jumps.cumsum(axis=0)).cumsum(axis=0)
     return values

@@ -6,25 +6,23 @@ import numpy as np
 
 from semifit.arrays import Floats, Ints
 
+# mgcv's `max.knots`.
 _MOST_THIN_PLATE_KNOTS = 2000
+# Values that differ by under this share of their range differ only by rounding.
+_ROUNDING = 1e-13
 
 
 def distinct_values(x: Floats) -> Floats:
     """Sorted, with values that differ only by rounding taken as one. A constant gets a partner."""
     ordered = np.sort(x, axis=None)
-    new = np.ones(len(ordered), bool)
-    np.greater(ordered[1:] - ordered[:-1], 1e-13 * (ordered[-1] - ordered[0]), out=new[1:])
-    distinct = ordered[new]
+    distinct = ordered[np.diff(ordered, prepend=-np.inf) > _ROUNDING * (ordered[-1] - ordered[0])]
     return distinct if len(distinct) > 1 else np.append(distinct, 2 * abs(distinct) + 1)
 
 
 def evenly_through(distinct: Floats, k: int) -> Floats:
     """`k` quantiles of sorted values, or the values themselves when they are fewer."""
-    if len(distinct) <= k:
-        return distinct
-    place = np.arange(k) * (len(distinct) - 1) / (k - 1)
-    below = np.minimum(place.astype(np.intp), len(distinct) - 2)
-    return np.asarray(distinct[below] + (place - below) * (distinct[below + 1] - distinct[below]))
+    last, k = len(distinct) - 1, min(k, len(distinct))
+    return np.interp(np.arange(k) * last / (k - 1), np.arange(last + 1), distinct)
 
 
 def thin_plate_knots(x: Floats, k: int) -> Floats:
@@ -54,13 +52,9 @@ def _r_sample(n: int, size: int) -> Ints:
     words = [1]
     for _ in range(51 + 624):
         words.append((69069 * words[-1] + 1) % 2**32)
-    twister = np.random.MT19937()
-    twister.state = {
-        "bit_generator": "MT19937",
-        "state": {"key": np.array(words[-624:]), "pos": 624},
-    }
-    moved: dict[int, int] = {}
-    drawn = []
+    twister, key = np.random.MT19937(), np.array(words[-624:])
+    twister.state = {"bit_generator": "MT19937", "state": {"key": key, "pos": len(key)}}
+    pool, drawn = np.arange(n), []
     for remaining in range(n, n - size, -1):
         bits, index = (remaining - 1).bit_length(), remaining
         while index >= remaining:
@@ -68,6 +62,6 @@ def _r_sample(n: int, size: int) -> Ints:
             for _ in range(bits // 16 + 1):
                 index = index << 16 | twister.random_raw() >> 16
             index %= 2**bits
-        drawn.append(moved.get(index, index))
-        moved[index] = moved.get(remaining - 1, remaining - 1)
+        drawn.append(pool[index])
+        pool[index] = pool[remaining - 1]
     return np.array(drawn)

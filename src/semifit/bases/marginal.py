@@ -7,16 +7,19 @@ import numpy as np
 
 from semifit.arrays import Floats
 
+# Combines a basis at x, of shape (n, variables), by each column of some coefficients.
+type Evaluate = Callable[[Floats, Floats], Floats]
+# Singular values are kept above this share of the largest, below which they are rounding error.
+_ROUNDING = 1e-14
+
 
 @dataclass(frozen=True)
 class Marginal:
-    """`evaluate(x, coefficients)` gives the columns at `x`, which has shape (n, variables).
-
-    Roughness is proportional to sum(penalty * coefficient^2). Unpenalised columns come first, and
-    the first of them is the constant if `has_constant`. `k` is the dimension as mgcv counts it.
+    """Roughness is proportional to sum(penalty * coefficient^2). Unpenalised columns come first,
+    and the first of them is the constant if `has_constant`. `k` is mgcv's count of its dimension.
     """
 
-    evaluate: Callable[[Floats, Floats], Floats]
+    evaluate: Evaluate
     coefficients: Floats
     penalty: Floats
     k: int
@@ -29,28 +32,24 @@ class Marginal:
         """The functions that sum to zero over `x`."""
         columns, constant = self(x).mean(axis=0), self.coefficients[:, :1]
         coefficients = self.coefficients[:, 1:] - constant * (columns[1:] / columns[0])
-        return replace(
-            self, coefficients=coefficients, penalty=self.penalty[1:], has_constant=False
-        )
+        return Marginal(self.evaluate, coefficients, self.penalty[1:], self.k, has_constant=False)
 
     def orthonormal(self, values: Floats) -> Marginal:
         """The same space and penalty, recombined so that the columns of `values` are orthonormal.
 
         The penalised columns then run from smooth to rough.
         """
-        free, penalised = self.penalty == 0, self.penalty > 0
-        size = np.sqrt(len(values))
-        change, penalty = np.zeros((len(free), len(free))), np.zeros(len(free))
-        count = np.count_nonzero(free)
+        count, size = np.count_nonzero(self.penalty == 0), np.sqrt(len(values))
+        free, rough = np.hsplit(values, [count])
+        change, penalty = np.zeros((values.shape[1],) * 2), np.zeros(values.shape[1])
         # The free columns are low powers, so their Gram matrix is well conditioned.
-        inverse = np.linalg.inv(np.linalg.cholesky(values[:, free].T @ values[:, free])).T
+        inverse = np.linalg.inv(np.linalg.cholesky(free.T @ free)).T
         change[:count, :count] = inverse * size
-        if penalised.any():
-            flat, unit = values[:, free] @ inverse, self.penalty[penalised] ** -0.5
-            overlap = flat.T @ values[:, penalised]
-            rest = (values[:, penalised] - flat @ overlap) * unit
-            _, sizes, axes = np.linalg.svd(rest, full_matrices=False)
-            sizes = np.maximum(sizes, 1e-14 * sizes[0])
+        if rough.size:
+            flat, unit = free @ inverse, self.penalty[count:] ** -0.5
+            overlap = flat.T @ rough
+            _, sizes, axes = np.linalg.svd((rough - flat @ overlap) * unit, full_matrices=False)
+            sizes = np.maximum(sizes, _ROUNDING * sizes[0])
             change[count:, count:] = unit[:, None] * axes.T * (size / sizes)
             change[:count, count:] = -inverse @ overlap @ change[count:, count:]
             penalty[count:] = (sizes[0] / sizes) ** 2
@@ -58,11 +57,7 @@ class Marginal:
 
 
 def from_parts(
-    evaluate: Callable[[Floats, Floats], Floats],
-    free: Floats,
-    rough: Floats,
-    k: int,
-    values: Floats | None = None,
+    evaluate: Evaluate, free: Floats, rough: Floats, k: int, values: Floats | None = None
 ) -> Marginal:
     """From the coefficients of the unpenalised functions and of ones with unit roughness.
 

@@ -1,7 +1,6 @@
 """Thin plate regression splines (Wood 2003): a radial kernel's leading eigenvectors."""
 
 import itertools
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,14 +8,15 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, eigsh
 from scipy.spatial.distance import cdist
 
-from semifit.arrays import Floats, Ints, row_blocks
+from semifit.arrays import TINY, Floats, Ints, row_blocks
 from semifit.bases.cubic import Cubic, cubic_regression
 from semifit.bases.knots import distinct_values, thin_plate_knots
 from semifit.bases.marginal import Marginal, from_parts
 
-_DENSE_EIGEN = 100
-# mgcv's default number of penalised columns for one, two, and more variables.
-_DEFAULT_RANKS = (8, 27, 100)
+# Up to this many knots, or so many for each eigenvector, a full decomposition replaces Lanczos's.
+_DENSE_EIGEN, _KNOTS_PER_VECTOR, _LANCZOS_TOLERANCE = 100, 3, 1e-11
+# R's tolerance for aliased columns, and the share of the largest eigenvalue that is rounding error.
+_ALIASED, _ROUNDING = 1e-7, 1e-15
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,8 @@ class Radial:
     spans: Floats
 
     def polynomials(self, x: Floats) -> Floats:
-        return np.asarray(
-            (((x - self.centre) / self.spans)[:, None, :] ** self.powers).prod(axis=2)
-        )
+        scaled = (x - self.centre) / self.spans
+        return (scaled[:, None, :] ** self.powers).prod(axis=2)
 
     def kernel(self, x: Floats) -> Floats:
         """r^(2m - d), times log r for even d, with the sign that makes roughness positive.
@@ -40,12 +39,11 @@ class Radial:
         The logarithm takes r in the data's units, on which mgcv's truncation depends.
         """
         dimension, width = x.shape[1], self.spans.max()
-        squares = cdist(
-            (x - self.centre) / width, (self.knots - self.centre) / width, "sqeuclidean"
-        )
+        points, knots = ((each - self.centre) / width for each in (x, self.knots))
+        squares = cdist(points, knots, "sqeuclidean")
         values = squares ** (self.order - dimension / 2)
         if dimension % 2 == 0:
-            values *= np.log(squares * width**2 + 1e-300)
+            values *= np.log(squares * width**2 + TINY)
         return np.asarray(values if (self.order - dimension // 2 + dimension) % 2 else -values)
 
     def __call__(self, x: Floats, coefficients: Floats) -> Floats:
@@ -55,15 +53,6 @@ class Radial:
             columns[rows] = self.kernel(x[rows]) @ coefficients[:count]
             columns[rows] += self.polynomials(x[rows]) @ coefficients[count:]
         return columns
-
-
-def default_order(dimension: int) -> int:
-    """The lowest order of derivative whose penalty gives a smooth surface."""
-    return (dimension + 3) // 2
-
-
-def default_size(dimension: int, order: int) -> int:
-    return math.comb(order + dimension - 1, dimension) + _DEFAULT_RANKS[min(dimension, 3) - 1]
 
 
 def thin_plate(x: Floats, k: int, order: int, knots: Floats | None) -> Marginal:
@@ -79,13 +68,11 @@ def thin_plate(x: Floats, k: int, order: int, knots: Floats | None) -> Marginal:
     if (dimension, order) == (1, 2):
         return _natural(knots[:, 0], k)
     terms = itertools.combinations_with_replacement(range(dimension + 1), order - 1)
-    powers = np.array(
-        [np.bincount(np.array(t, np.intp), minlength=dimension + 1)[1:] for t in terms]
-    )
+    powers = np.array([[term.count(j + 1) for j in range(dimension)] for term in terms])
     spans = np.ptp(knots, axis=0)
     radial = Radial(knots, order, powers, knots.mean(axis=0), np.where(spans > 0, spans, 1))
     flat = radial.polynomials(knots)
-    if len(knots) <= len(powers) or np.linalg.matrix_rank(flat, rtol=1e-7) < len(powers):
+    if len(knots) <= len(powers) or np.linalg.matrix_rank(flat, rtol=_ALIASED) < len(powers):
         raise ValueError("its variables take too few values, or one is a function of the others")
     k = min(max(k, len(powers) + 1), len(knots))
     kernel = np.vstack([radial.kernel(knots[rows]) for rows in row_blocks(len(knots), len(knots))])
@@ -116,14 +103,16 @@ def _truncate(multiply: Callable[[Floats], Floats], flat: Floats, k: int) -> tup
     The weights lie among the kernel's `k` leading eigenvectors, orthogonal to the polynomials.
     """
     count = len(flat)
-    if count <= max(_DENSE_EIGEN, 3 * k):
+    if count <= max(_DENSE_EIGEN, _KNOTS_PER_VECTOR * k):
         sizes, vectors = np.linalg.eigh(multiply(np.eye(count)))
         leading = np.argsort(-np.abs(sizes))[:k]
         sizes, vectors = sizes[leading], vectors[:, leading]
     else:
         kernel = LinearOperator((count, count), multiply, dtype=np.float64)
-        sizes, vectors = eigsh(kernel, k, v0=np.cos(np.arange(count) ** 2.0), tol=1e-11)
+        sizes, vectors = eigsh(
+            kernel, k, v0=np.cos(np.arange(count) ** 2.0), tol=_LANCZOS_TOLERANCE
+        )
     allowed = np.linalg.qr(vectors.T @ flat, mode="complete")[0][:, flat.shape[1] :]
     roughness, rotation = np.linalg.eigh(allowed.T * sizes @ allowed)
-    unit = allowed @ rotation / np.sqrt(np.maximum(roughness, 1e-15 * roughness[-1]))
+    unit = allowed @ rotation / np.sqrt(np.maximum(roughness, _ROUNDING * roughness[-1]))
     return vectors @ unit, vectors * sizes @ unit

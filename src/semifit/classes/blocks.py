@@ -56,13 +56,12 @@ class Block:
 
 
 def blocks_of(space: Space) -> list[Block]:
-    frame, found, start = space.frame, [], 0
+    frame, found = space.frame, []
     matrix = frame.parametric.matrix(frame.evaluator)
-    for codings in frame.parametric.terms:
-        width, nodes = math.prod(len(c.suffixes) for c in codings), [c.node for c in codings]
+    for codings, place in space.parametric_terms():
+        columns, nodes = matrix[:, place], [coding.node for coding in codings]
         label = ":".join(node.label for node in nodes) or "the intercept"
-        found.append(Block(label, _reads(nodes, frame), matrix[:, start : start + width], width))
-        start += width
+        found.append(Block(label, _reads(nodes, frame), columns, columns.shape[1]))
     for term, call in zip(space.terms, frame.terms.smooths, strict=True):
         smooth, free = term.smooth, term.basis.n_free
         roughness = np.r_[np.zeros(free), term.basis.penalties.sum(axis=0)]
@@ -88,7 +87,7 @@ def _reads(nodes: Sequence[Node], frame: ModelFrame) -> dict[Node, tuple[str, ..
 
 def _products(z: Floats) -> Floats:
     n, p = z.shape
-    powers = polynomials(Covariates(z.T, np.arange(p)).ranks, np.ones(n), 8)
+    powers = polynomials(Covariates(z.T, np.arange(p)).ranks, np.ones(n), max(map(max, _DEGREES)))
     products = (
         math.prod(powers[j, d - 1] for j, d in zip(chosen, degrees, strict=True))
         for degrees in _DEGREES

@@ -17,7 +17,12 @@ from semifit.solvers.design import orthonormalise
 from semifit.streams import FIXED, stream
 from semifit.threads import one_blas_thread
 
-_ROWS, _TOLERANCE = 1000, 1e-6
+# The fit is compared on this many rows and two for each column, which trades time for evidence. It
+# may be off by these shares of the predictor's range, and of its size, which is rounding error.
+_ROWS, _TOLERANCE, _ROUNDING = 1000, 1e-6, 1e-9
+# An exact or separated fit has no standard errors, so its dispersion is taken as at least these
+# shares of the predictor's weighted mean square, and of one that the family fixes.
+_OF_PREDICTOR, _OF_KNOWN = 1e-12, 0.01
 
 # One smooth at these arguments, each on the curve of that row's level, and before any numeric `by`.
 type Curve = Callable[[list[Value], Ints], Floats]
@@ -54,8 +59,10 @@ def reproduced(foreign: Foreign) -> ModelFrame:
         by = smooth.by.matrix(frame.evaluator)[chosen].sum(axis=1) if smooth.by else 1.0
         rest = rest - by * curve(arguments, frame.rows[chosen])
     with one_blas_thread(), np.errstate(all="ignore"):
-        gap = np.abs(_outside(rest, matrix[chosen])).max()
-        if not gap <= _TOLERANCE * np.ptp(predictor) + 1e-9 * np.abs(predictor).max():
+        kept, rotation = orthonormalise(matrix[chosen])
+        basis = matrix[chosen][:, kept] @ rotation
+        gap = np.abs(rest - basis @ np.linalg.lstsq(basis, rest)[0]).max()
+        if not gap <= _TOLERANCE * np.ptp(predictor) + _ROUNDING * np.abs(predictor).max():
             _refuse(frame, f"its linear predictor lies up to {gap:.2g} from those terms")
         gap = np.abs(frame.source.family.mean(predictor) - mean).max()
         if gap > _TOLERANCE * np.abs(mean).max():
@@ -63,13 +70,6 @@ def reproduced(foreign: Foreign) -> ModelFrame:
         if foreign.solved and not _stationary(frame, matrix, foreign.fitted(frame.rows)[0]):
             _refuse(frame, "they are not the best fit to its response, under its weights")
     return frame
-
-
-def _outside(values: Floats, columns: Floats) -> Floats:
-    """What the columns leave unexplained."""
-    kept, rotation = orthonormalise(columns)
-    basis = columns[:, kept] @ rotation
-    return values - basis @ np.linalg.lstsq(basis, values)[0]
 
 
 def _stationary(frame: ModelFrame, matrix: Floats, predictor: Floats) -> bool:
@@ -86,9 +86,9 @@ def _stationary(frame: ModelFrame, matrix: Floats, predictor: Floats) -> bool:
     local = Expansion(family, frame.response.y, frame.weights, predictor)
     if frame.terms.intercept:
         matrix = np.hstack([matrix[:, :1], matrix[:, 1:] - matrix[:, 1:].mean(axis=0)])
-    rounding = 1e-12 * local.curvature @ predictor**2
-    scale = max((local.pearson + rounding) / frame.n, 0.01 * family.known_dispersion)
-    variances = scale * np.einsum("i,ij,ij->j", local.curvature, matrix, matrix)
+    rounding = _OF_PREDICTOR * local.curvature @ predictor**2
+    dispersion = max((local.pearson + rounding) / frame.n, _OF_KNOWN * family.known_dispersion)
+    variances = dispersion * np.einsum("i,ij,ij->j", local.curvature, matrix, matrix)
     return bool(np.all((local.score @ matrix) ** 2 <= variances))
 
 

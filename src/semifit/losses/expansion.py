@@ -13,6 +13,13 @@ from semifit.losses.family import Family
 _NEAR = 1e-6
 # A fit is constant if it varies by under these shares of the noise and of its own size.
 _OF_NOISE, _OF_SIZE = 1e-6, 1e-13
+# Under this, 1 - mu has lost digits and is taken from the link.
+_NEAR_ONE = 1e-4
+# Floors: on a Gaussian's mean under the log link, for the response's size; on a working weight, for
+# their mean, which keeps it within single precision; and on the variance of a separated fit.
+_LEAST_MEAN, _LEAST_WEIGHT, _LEAST_VARIANCE = 1e-10, 1e-24, 1e-10
+# mgcv's floor on Fletcher's correction, which keeps the dispersion positive.
+_LEAST_SKEW = -0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +36,8 @@ class _Tangent:
         if not self.family.proportion:
             return None
         rest, exact = 1 - self.mean, self.family.functions.rest
-        if exact and rest.min() < 1e-4:
-            near = np.flatnonzero(rest < 1e-4)
+        if exact and rest.min() < _NEAR_ONE:
+            near = np.flatnonzero(rest < _NEAR_ONE)
             rest[near] = exact(self.predictor[near])
         return rest
 
@@ -79,7 +86,7 @@ class Expansion:
         """The point, moved to where its powers do not underflow."""
         family, here = self.family, _Tangent(self.family, self.y, self.predictor, self.mean)
         if family.unbounded and family.link == "log":
-            return here.clipped(np.log(1e-10 * np.abs(self.y).mean()), np.inf)
+            return here.clipped(np.log(_LEAST_MEAN * np.abs(self.y).mean()), np.inf)
         return here.clipped(*family.functions.reach) if family.allows_zero else here
 
     @cached_property
@@ -151,10 +158,10 @@ class Expansion:
 
     @cached_property
     def curvature(self) -> Floats:
-        """The working weight. Its floor keeps it within single precision."""
+        """The working weight."""
         information = self._tempered.information
         if self.family.allows_zero:
-            information = np.maximum(information, 1e-24 * np.mean(information))
+            information = np.maximum(information, _LEAST_WEIGHT * np.mean(information))
         return np.asarray(self.weights * information)
 
     @cached_property
@@ -164,7 +171,7 @@ class Expansion:
     @cached_property
     def variance(self) -> float:
         """The unit of squared distances between fits. Separation does not take it to 0."""
-        return self.pearson / len(self.y) + (1e-10 if self.family.proportion else 0.0)
+        return self.pearson / len(self.y) + _LEAST_VARIANCE * self.family.proportion
 
     @property
     def noise(self) -> float:
@@ -184,7 +191,7 @@ class Expansion:
         return bool(predictor.std() > _OF_NOISE * self.noise + _OF_SIZE * np.abs(predictor).max())
 
     @property
-    def stiffness(self) -> Floats:
+    def step_weights(self) -> Floats:
         """The working weight, raised to the second derivative where tempering hides that."""
         if self._tempered is self._reached:
             return self.curvature
@@ -224,6 +231,5 @@ class Expansion:
     @property
     def skew(self) -> float:
         """Fletcher (2012) divides Pearson's estimate of the dispersion by one plus this."""
-        here = self._inside
-        first = self.family.variance_slopes(here.mean, here.rest)[0]
-        return max(float(np.mean(first * here.gap)), -0.9)
+        first = self.family.variance_slopes(self._inside.mean, self._inside.rest)[0]
+        return max(float(np.mean(first * self._inside.gap)), _LEAST_SKEW)

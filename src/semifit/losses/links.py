@@ -9,6 +9,10 @@ from scipy import special
 
 from semifit.arrays import Floats
 
+# Predictors at which mu or 1 - mu falls to 1e-100: in an exponential tail, a normal one and the
+# upper one of the complementary log-log. Below the last, exp nears underflow.
+_EXPONENTIAL, _NORMAL, _GUMBEL, _UNDERFLOW = 230, 21, 5.4, -700
+
 
 @dataclass(frozen=True)
 class Link:
@@ -50,10 +54,10 @@ _LINKS = {
     "log": Link(
         "the log of the {}",
         np.log,
-        lambda eta: np.exp(np.maximum(eta, -700)),
+        lambda eta: np.exp(np.maximum(eta, _UNDERFLOW)),
         lambda eta, mu: mu,
         lambda eta, mu: (1.0, 0.0),
-        reach=(-230, np.inf),
+        reach=(-_EXPONENTIAL, np.inf),
     ),
     "inverse": _power(-1, "the reciprocal of the {}"),
     "sqrt": _power(0.5, "the square root of the {}"),
@@ -65,7 +69,7 @@ _LINKS = {
         lambda eta, mu: mu * (1 - mu),
         lambda eta, mu: (1 - 2 * mu, 2 * mu * (mu - 1)),
         lambda eta: special.expit(-eta),
-        reach=(-230, 230),
+        reach=(-_EXPONENTIAL, _EXPONENTIAL),
     ),
     "probit": Link(
         "the probit of the {}",
@@ -74,7 +78,7 @@ _LINKS = {
         lambda eta, mu: np.exp(-(eta**2) / 2) / np.sqrt(2 * np.pi),
         lambda eta, mu: (-eta, -1.0),
         lambda eta: special.ndtr(-eta),
-        reach=(-21, 21),
+        reach=(-_NORMAL, _NORMAL),
     ),
     "cloglog": Link(
         "the complementary log-log of the {}",
@@ -83,7 +87,7 @@ _LINKS = {
         lambda eta, mu: np.exp(eta - np.exp(eta)),
         lambda eta, mu: (1 - np.exp(eta), -np.exp(eta)),
         lambda eta: np.exp(-np.exp(eta)),
-        reach=(-230, 5.4),
+        reach=(-_EXPONENTIAL, _GUMBEL),
     ),
     "cauchit": Link(
         "the Cauchy quantile of the {}",

@@ -9,7 +9,11 @@ from scipy.optimize import nnls
 from semifit.arrays import Floats, Ints
 from semifit.losses import Objective
 
-_ROUNDS = 50
+# Bounds are added in at most so many rounds: about so many for each column, and a few more. Their
+# dual takes at most so many iterations a bound. Each trades time against rows left outside.
+_ROUNDS, _ROWS_PER_COLUMN, _EXTRA_ROWS, _ITERATIONS = 50, 4, 20, 50
+# The dual's residual is 0 if the bounds contradict one another, and under this counts as 0.
+_INFEASIBLE = 1e-7
 # A fit on the boundary stays this far inside it, for the predictor's size.
 _MARGIN = 1e-10
 
@@ -47,14 +51,13 @@ class Bounds:
             if not len(out) or not p:
                 break
             out = out[np.argsort(-excess[out])]
-            out = out[:: 1 + len(out) // (4 * p + 20)]
+            out = out[:: 1 + len(out) // (_ROWS_PER_COLUMN * p + _EXTRA_ROWS)]
             if len(new := np.setdiff1d(out, rows)):
                 b, rows = target, np.append(rows, new)
                 signs = np.append(signs, np.where(values[new] < self.low[new], 1, -1))
             x, ends = self.matrix[rows], np.where(signs > 0, self.low[rows], self.high[rows])
             normals = solve_triangular(factor, x.T * signs, lower=True, check_finite=False)
-            shortest = _least_distance(normals, signs * (ends - x @ b))
-            if shortest is None:
+            if not (shortest := _least_distance(normals, signs * (ends - x @ b))):
                 break
             step, active = shortest
             b = b + solve_triangular(factor, step, lower=True, trans="T", check_finite=False)
@@ -73,7 +76,7 @@ def _least_distance(normals: Floats, gaps: Floats) -> tuple[Floats, Ints] | None
         system = np.vstack([normals, gaps / unit]) / lengths
     if not np.isfinite(system).all():
         return None
-    multipliers, miss = nnls(system, np.eye(len(system))[-1], maxiter=50 * len(gaps))
-    if miss < 1e-7:
+    multipliers, miss = nnls(system, np.eye(len(system))[-1], maxiter=_ITERATIONS * len(gaps))
+    if miss < _INFEASIBLE:
         return None
     return system[:-1] @ multipliers * (unit / miss**2), np.flatnonzero(multipliers)

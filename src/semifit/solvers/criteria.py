@@ -11,6 +11,8 @@ diag(As) - ACA':
     log|S|        1                I
     edf           -diag(K - K^2)   -2 K (K - K^2)
     t'b           -a r             -K (ar' + ra'), where a = S^(1/2) H^-1 t
+
+The `tilt` t is how log|H| or the edf moves with the coefficients, through the weights.
 """
 
 from dataclasses import dataclass
@@ -18,34 +20,26 @@ from dataclasses import dataclass
 import numpy as np
 
 from semifit.arrays import Floats
-from semifit.solvers.quadratic import Point, Quadratic
-
-
-@dataclass(frozen=True)
-class Tilt:
-    """How log|H| or the edf moves with the coefficients, through the weights: t'(b - centre)."""
-
-    slope: Floats
-    centre: Floats
+from semifit.solvers.quadratic import ROUNDING, Point, Quadratic
 
 
 @dataclass(frozen=True)
 class Reml:
-    """log|H| - log|S| + (D + b'Sb) / scale. With no `dispersion`, the last is `df` log(D + b'Sb).
+    """log|H| - log|S| + (D + b'Sb) / dispersion. Without one, the last is `df` log(D + b'Sb).
 
     The default `df` is the rows less the free columns.
     """
 
     dispersion: float | None
     df: float | None = None
-    tilt: Tilt | None = None
+    tilt: Floats | None = None
 
     def _df(self, point: Point) -> float:
         return self.df or max(point.quadratic.n - point.free, 1)
 
     def determinants(self, point: Point) -> float:
         value = 2 * np.log(point.factor.diagonal()).sum() - np.log(point.penalty).sum()
-        return float(value) + _tilted(self.tilt, point)
+        return float(value) + point.change(self.tilt)
 
     def value(self, point: Point) -> float:
         if self.dispersion:
@@ -59,8 +53,8 @@ class Reml:
         rough = size * point.coefficients[point.free :]
         other = rough / dispersion
         roughness = shares @ (rough * other)
-        if self.tilt:
-            other -= size * point.solve(self.tilt.slope)[point.free :]
+        if self.tilt is not None:
+            other -= size * point.solve(self.tilt)[point.free :]
         coupling = rough[:, None] * (2 * other)
         coupling += shrinkage
         coupling *= shrinkage
@@ -73,13 +67,13 @@ class Reml:
 
 @dataclass(frozen=True)
 class Gcv:
-    """n log(D / (n - edf)^2), or with a known scale Mallows' D / scale + 2 edf.
+    """n log(D / (n - edf)^2), or with a known dispersion Mallows' D / dispersion + 2 edf.
 
     The edf take the `expected` curvature, where that is not the loss's own.
     """
 
     dispersion: float | None
-    tilt: Tilt | None = None
+    tilt: Floats | None = None
     expected: Quadratic | None = None
 
     def _counted(self, point: Point) -> Floats:
@@ -88,8 +82,8 @@ class Gcv:
     def parts(self, point: Point) -> tuple[float, float]:
         """D and the edf."""
         deviance = point.minimum - point.penalty @ point.coefficients[point.free :] ** 2
-        edf = len(point.coefficients) - self._counted(point).trace() + _tilted(self.tilt, point)
-        return max(float(deviance), 1e-13 * point.quadratic.total), float(edf)
+        edf = len(point.coefficients) - self._counted(point).trace() + point.change(self.tilt)
+        return max(float(deviance), ROUNDING * point.quadratic.total), float(edf)
 
     def value(self, point: Point) -> float:
         (deviance, edf), n = self.parts(point), point.quadratic.n
@@ -101,12 +95,9 @@ class Gcv:
         shrinkage, size = point.shrinkage, np.sqrt(point.penalty)
         rough, kept = size * point.coefficients[point.free :], shrinkage - shrinkage @ shrinkage
         u = shrinkage @ rough
-        a = size * point.solve(self.tilt.slope)[point.free :] if self.tilt else 0 * size
-        fit = _assemble(
-            shares,
-            2 * rough * u,
-            4 * shrinkage * np.outer(u, rough) - 2 * kept * np.outer(rough, rough),
-        )
+        a = 0 * size if self.tilt is None else size * point.solve(self.tilt)[point.free :]
+        coupling = 4 * shrinkage * np.outer(u, rough) - 2 * kept * np.outer(rough, rough)
+        fit = _assemble(shares, 2 * rough * u, coupling)
         counted = self._counted(point)
         kept = counted - counted @ counted
         coupling = -2 * (counted * kept + shrinkage * np.outer(a, rough))
@@ -121,10 +112,6 @@ class Gcv:
 
 
 type Criterion = Reml | Gcv
-
-
-def _tilted(tilt: Tilt | None, point: Point) -> float:
-    return float(tilt.slope @ (point.coefficients - tilt.centre)) if tilt else 0.0
 
 
 def _assemble(shares: Floats, slope: Floats, coupling: Floats) -> tuple[Floats, Floats]:

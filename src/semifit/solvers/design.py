@@ -8,6 +8,10 @@ from scipy.linalg import blas, lapack, qr_delete
 
 from semifit.arrays import Floats, Ints, gram, row_blocks
 
+# A column is aliased if earlier ones leave under these shares of its spread, which is R's tolerance
+# but not hidden by a large shift, or of its size, which is rounding error. Both are squared.
+_OF_SPREAD, _OF_SIZE = 1e-14, 1e-26
+
 
 @dataclass(frozen=True)
 class Design:
@@ -29,11 +33,6 @@ class Design:
     def n_smoothing(self) -> int:
         return len(self.penalties)
 
-    @cached_property
-    def sizes(self) -> Ints:
-        """The number of columns under each penalty."""
-        return np.asarray((self.penalties > 0).sum(axis=1))
-
     @property
     def unpenalised(self) -> Design:
         return Design(self.matrix[:, : self.n_free], np.empty((0, 0)))
@@ -42,16 +41,9 @@ class Design:
         whole = len(rows) == len(self.matrix) and (rows[1:] > rows[:-1]).all()
         return self if whole else replace(self, matrix=self.matrix[rows])
 
-    def ranked(self, ranks: Ints) -> Ints:
-        """For each penalty, the penalised column of that rank from its smoothest."""
-        order = np.where(self.penalties > 0, self.penalties, np.inf).argsort(axis=1, kind="stable")
-        return np.asarray(order[np.arange(len(order)), ranks])
-
     def scaled_penalty(self, log_smoothing: Floats) -> Floats:
         """The penalty on every column, zero on the free ones."""
-        penalty = np.zeros(self.matrix.shape[1])
-        penalty[self.n_free :] = np.exp(log_smoothing) @ self.penalties
-        return penalty
+        return np.concatenate([np.zeros(self.n_free), np.exp(log_smoothing) @ self.penalties])
 
     def gram(self, weights: Floats) -> Floats:
         return gram(self.matrix, weights)
@@ -62,19 +54,15 @@ class Design:
 
     def row_norms(self, triangle: Floats) -> Floats:
         """|Tx|^2 for each row x, where T is lower triangular."""
-        norms = np.empty(len(self.matrix))
-        for rows in row_blocks(*self.matrix.shape):
+        norms = np.zeros(len(self.matrix))
+        for rows in row_blocks(*self.matrix.shape) if len(triangle) else ():
             block = blas.dtrmm(1.0, triangle, self.matrix[rows], side=1, lower=1, trans_a=1)
             np.einsum("ij,ij->i", block, block, out=norms[rows])
         return norms
 
 
 def orthonormalise(columns: Floats) -> tuple[Ints, Floats]:
-    """The columns that earlier ones do not span, and a matrix that gives them mean square 1.
-
-    A column is aliased at R's tolerance of 1e-7, but relative to its spread, so that a large
-    shift does not hide it.
-    """
+    """The columns that earlier ones do not span, and a matrix that gives them mean square 1."""
     n, p = columns.shape
     if p == 0:
         return np.empty(0, np.intp), np.empty((0, 0))
@@ -82,7 +70,7 @@ def orthonormalise(columns: Floats) -> tuple[Ints, Floats]:
     triangle = blocks[0] if len(blocks) == 1 else _triangle(np.vstack(blocks))
     squares = (triangle**2).sum(axis=0)
     spread = np.maximum(squares - columns.sum(axis=0) ** 2 / n, 0)
-    least = np.sqrt(np.maximum(1e-14 * spread, 1e-26 * squares))
+    least = np.sqrt(np.maximum(_OF_SPREAD * spread, _OF_SIZE * squares))
     kept = np.arange(p)
     # Each pass drops the first aliased column, whose rounding error spoils the later diagonal.
     while (small := np.abs(triangle.diagonal()) <= least[kept[: len(triangle)]]).any():
@@ -90,8 +78,12 @@ def orthonormalise(columns: Floats) -> tuple[Ints, Floats]:
         kept = np.delete(kept, first)
         triangle = qr_delete(np.eye(len(triangle)), triangle, first, which="col")[1]
     kept = kept[: len(triangle)]
-    square = triangle[: len(kept), : len(kept)]
-    return kept, np.sqrt(n) * lapack.dtrtri(square)[0] if len(kept) else square
+    return kept, np.sqrt(n) * inverted(triangle[: len(kept), : len(kept)], lower=False)
+
+
+def inverted(triangle: Floats, lower: bool = True) -> Floats:
+    """The inverse of a triangular matrix, which may be empty."""
+    return lapack.dtrtri(triangle, lower=lower)[0] if len(triangle) else triangle
 
 
 def _triangle(columns: Floats) -> Floats:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack
 
 from semifit.arrays import TINY, Floats, Ints, gram, row_blocks
+from semifit.solvers.design import inverted
 from semifit.solvers.quadratic import RIDGE
 
 # A refit ignores directions with less than this share of their information on its rows.
@@ -106,7 +106,5 @@ class DenseProjector(Projector):
 
 def _whitening(information: Floats, penalty: Floats) -> tuple[Floats, Floats]:
     """C with C'(information + penalty)C = I, and C'(penalty)C."""
-    if not len(information):
-        return information, penalty
-    change = lapack.dtrtri(np.linalg.cholesky(information + penalty), lower=True)[0].T
+    change = inverted(np.linalg.cholesky(information + penalty)).T
     return change, change.T @ penalty @ change

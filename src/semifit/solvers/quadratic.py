@@ -6,14 +6,17 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from semifit.arrays import Floats
+from semifit.arrays import TINY, Floats
 from semifit.solvers.bounds import Bounds
-from semifit.solvers.design import Design
+from semifit.solvers.design import Design, inverted
 
 # Keeps the solve defined when some rows leave a free column empty, as an absent level does.
 RIDGE = 1e-11
 # The same for a step from given coefficients, which it shortens without moving the minimum.
-_DAMPING = 1e-13
+# On penalised columns it is less, since it would pass for a part of the penalty.
+_DAMPING, _PENALISED_DAMPING = 1e-13, 0.1
+# A deviance under this share of the one expanded about is rounding error.
+ROUNDING = 1e-13
 
 
 @dataclass(frozen=True)
@@ -28,15 +31,13 @@ class Solution:
     @cached_property
     def covariance(self) -> Floats:
         """The Bayesian covariance (X'WX + S)^-1, for a scale of one."""
-        if not len(self.gram):
-            return self.gram
-        root = lapack.dtrtri(np.linalg.cholesky(self.gram + np.diag(self.diagonal)), lower=True)[0]
-        return np.asarray(root.T @ root)
+        root = inverted(np.linalg.cholesky(self.gram + np.diag(self.diagonal)))
+        return root.T @ root
 
     @cached_property
     def edf(self) -> Floats:
         """Each column's degrees of freedom."""
-        return np.asarray(1 - self.diagonal * self.covariance.diagonal())
+        return 1 - self.diagonal * self.covariance.diagonal()
 
 
 @dataclass(frozen=True)
@@ -70,8 +71,9 @@ def expand(
     design: Design, coefficients: Floats, weights: Floats, score: Floats, deviance: float
 ) -> Quadratic:
     """The loss to second order about `coefficients`, from each row's derivatives there."""
-    gram, moment, total = design.gram(weights), score @ design.matrix, max(deviance, 1e-300)
-    ridge = damping(design, gram, weights)
+    gram, moment, total = design.gram(weights), score @ design.matrix, max(deviance, TINY)
+    ridge = _DAMPING * (np.abs(weights).sum() + np.abs(gram.diagonal()))
+    ridge[design.n_free :] *= _PENALISED_DAMPING
     return Quadratic(design, gram, moment, total, coefficients, ridge, len(weights))
 
 
@@ -84,17 +86,9 @@ def least_squares(design: Design, target: Floats, weights: Floats) -> Quadratic:
         step = np.linalg.solve(system, weights * target @ free)
         coefficients[: design.n_free] += step
         target = target - free @ step
-    moment, total = weights * target @ design.matrix, max(float(weights @ target**2), 1e-300)
+    moment, total = weights * target @ design.matrix, max(float(weights @ target**2), TINY)
     ridge, n = RIDGE * (weights.sum() + gram.diagonal()), int(np.count_nonzero(weights))
     return Quadratic(design, gram, moment, total, coefficients, ridge, n)
-
-
-def damping(design: Design, gram: Floats, weights: Floats) -> Floats:
-    """What to add to the diagonal of X'WX, so that rounding error leaves it definite."""
-    ridge = _DAMPING * (np.abs(weights).sum() + np.abs(gram.diagonal()))
-    # Here it would pass for a part of the penalty.
-    ridge[design.n_free :] /= 10
-    return np.asarray(ridge)
 
 
 class Point:
@@ -113,7 +107,7 @@ class Point:
         system.ravel()[:: len(system) + 1] += self.diagonal
         self.factor, failed = lapack.dpotrf(system.T, lower=True, overwrite_a=True)
         self.definite = not failed
-        self._held: Floats | None = None
+        self._held: Floats = np.empty(0)
         slope = quadratic.moment.copy()
         slope[self.free :] -= self.penalty * quadratic.shift[self.free :]
         self.coefficients: Floats = quadratic.shift + self.solve(slope)
@@ -121,25 +115,24 @@ class Point:
             self.coefficients, self._held = quadratic.bounds.nearest(self.coefficients, self.factor)
         step, rough = self.coefficients - quadratic.shift, self.coefficients[self.free :]
         change = step @ (quadratic.gram @ step - 2 * quadratic.moment) + self.penalty @ rough**2
-        self.minimum = max(quadratic.total + float(change), 1e-13 * quadratic.total)
+        self.minimum = max(quadratic.total + float(change), ROUNDING * quadratic.total)
 
     def solve(self, vector: Floats) -> Floats:
         """How the minimum moves under a force v: H^-1 v, along any bounds that hold it."""
-        if self._held is not None and self._held.size:
+        if self._held.size:
             force = solve_triangular(self.factor, vector, lower=True, check_finite=False)
             vector = vector - self.factor @ (self._held @ np.linalg.lstsq(self._held, force)[0])
-        return (
-            np.asarray(lapack.dpotrs(self.factor, vector, lower=True)[0]) if len(vector) else vector
-        )
+        return lapack.dpotrs(self.factor, vector, lower=True)[0] if len(vector) else vector
+
+    def change(self, tilt: Floats | None) -> float:
+        """That in t'b from the point of expansion, for any `tilt` t."""
+        return 0.0 if tilt is None else float(tilt @ (self.coefficients - self.quadratic.shift))
 
     @cached_property
     def shrinkage(self) -> Floats:
         """S^(1/2) H^-1 S^(1/2) on the penalised columns."""
-        if not len(self.penalty):
-            return np.empty((0, 0))
-        root = lapack.dtrtri(self.factor[self.free :, self.free :], lower=True)[0]
-        root *= np.sqrt(self.penalty)
-        return np.asarray(root.T @ root)
+        root = inverted(self.factor[self.free :, self.free :]) * np.sqrt(self.penalty)
+        return root.T @ root
 
     def solution(self) -> Solution:
         return Solution(self.coefficients, self.log_smoothing, self.quadratic.gram, self.diagonal)

@@ -4,128 +4,95 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
-from scipy.linalg import lapack
 from scipy.optimize import minimize
 
-from semifit.arrays import Floats
-from semifit.losses import Family, Objective
+from semifit.arrays import TINY, Floats
+from semifit.losses import Family
 from semifit.losses.saturated import Saturated
 from semifit.solvers.bounds import Bounds
-from semifit.solvers.criteria import Criterion, Gcv, Reml, Tilt
-from semifit.solvers.design import Design
-from semifit.solvers.irls import Iterate, descend
-from semifit.solvers.quadratic import Point, Quadratic, Solution, damping, expand
+from semifit.solvers.criteria import Criterion, Gcv, Reml
+from semifit.solvers.design import inverted
+from semifit.solvers.irls import Iterate
+from semifit.solvers.quadratic import Point, Quadratic, Solution, expand
 
-_ITERATIONS = 100
+# A value is inexact by this share of the squared Newton step that is left, and by rounding error,
+# relative and absolute.
+_INEXACT, _RELATIVE, _ABSOLUTE = 0.1, 1e-12, 1e-9
+# Steps in the log shape are short, since the criterion is flat in theta for all but Poisson data.
+_LONGEST_STEP = 2
+# Variances are compared at no less than this share of the mean response, since at 0 they vanish.
+_LEAST_MEAN = 1e-10
+# Coefficients that multiply the deviance by this are no place to start from.
+_ASTRAY = 1e6
 
 
 @dataclass(frozen=True)
-class Problem:
-    design: Design
-    objective: Objective
+class Surrogate(Iterate):
+    """The criterion of `method`, "REML" or "GCV", about coefficients and smoothing parameters."""
+
+    log_smoothing: Floats
     method: str
-
-    @cached_property
-    def saturated(self) -> Saturated:
-        return Saturated(self.objective.family, self.objective.y, self.objective.weights)
-
-    def settle(
-        self, family: Family, log_smoothing: Floats, coefficients: Floats, tolerance: float
-    ) -> State:
-        """Newton's method in the coefficients, until the next step is shorter than `tolerance`."""
-        design, objective = self.design, replace(self.objective, family=family)
-        penalty, bounds = design.scaled_penalty(log_smoothing), Bounds.of(design.matrix, objective)
-        iterate = Iterate.at(design, objective, coefficients)
-        for _ in range(_ITERATIONS):
-            local = iterate.local
-            for weights in (local.observed[0], local.information, local.curvature):
-                quadratic = expand(
-                    design, iterate.coefficients, weights, local.score, local.deviance
-                )
-                if (point := Point(replace(quadratic, bounds=bounds), log_smoothing)).definite:
-                    break
-            state = State(self, iterate, point)
-            short = state.distance(point.coefficients) < tolerance
-            if short and state.drift < max(tolerance, 0.01):
-                break
-            better = descend(design, objective, penalty, iterate, point.coefficients)
-            if better.penalised(penalty) >= iterate.penalised(penalty):
-                break
-            iterate = better
-        return state
-
-
-@dataclass(frozen=True)
-class State:
-    """The loss expanded about `iterate`, and the minimum of that expansion."""
-
-    problem: Problem
-    iterate: Iterate
-    point: Point
+    saturated: Saturated
 
     @property
     def family(self) -> Family:
-        return self.iterate.local.family
+        return self.objective.family
+
+    @cached_property
+    def point(self) -> Point:
+        """The minimum of the loss's expansion, under the first weights that give it one."""
+        local, bounds = self.local, Bounds.of(self.design.matrix, self.objective)
+        for weights in (local.observed[0], local.information, local.curvature):
+            quadratic = replace(self._expanded(weights), bounds=bounds)
+            if (point := Point(quadratic, self.log_smoothing)).definite:
+                break
+        return point
+
+    def _expanded(self, weights: Floats) -> Quadratic:
+        local = self.local
+        return expand(self.design, self.coefficients, weights, local.score, local.deviance)
 
     def distance(self, coefficients: Floats) -> float:
         """The change in the fit, in standard errors."""
-        step, quadratic = coefficients - self.iterate.coefficients, self.point.quadratic
+        step, quadratic = coefficients - self.coefficients, self.point.quadratic
         squares = abs(step @ quadratic.gram @ step) + quadratic.ridge @ step**2
-        return float(np.sqrt(squares / (self.iterate.local.variance + 1e-300)))
+        return float(np.sqrt(squares / (self.local.variance + TINY)))
 
     @cached_property
     def expected(self) -> Quadratic:
         """The expansion under the expected curvature, which mgcv takes for edf and covariances."""
-        if self.family.canonical:
-            return self.point.quadratic
-        design, weights = self.problem.design, self.iterate.local.information
-        gram = design.gram(weights)
-        ridge = damping(design, gram, weights)
-        return replace(self.point.quadratic, gram=gram, ridge=ridge, bounds=None)
+        canonical = self.family.canonical
+        return self.point.quadratic if canonical else self._expanded(self.local.information)
 
     @cached_property
     def leverages(self) -> Floats:
         """How log|H|, or for GCV the edf, changes with each row's weight."""
-        design = self.problem.design
-        if not design.matrix.size:
-            return np.zeros(len(design.matrix))
-        if self.problem.method == "REML":
-            return design.row_norms(lapack.dtrtri(self.point.factor, lower=True)[0])
-        factor = Point(self.expected, self.point.log_smoothing).factor
-        inverse = lapack.dtrtri(factor, lower=True)[0]
+        design = self.design
+        if self.method == "REML":
+            return design.row_norms(inverted(self.point.factor))
+        inverse = inverted(Point(self.expected, self.log_smoothing).factor)
         root = (inverse.T @ inverse)[design.n_free :] * np.sqrt(self.point.penalty)[:, None]
         square = np.vstack([root, np.zeros((design.n_free, len(inverse)))])
         return design.row_norms(np.flip(np.linalg.qr(square[:, ::-1], mode="r")))
 
     @cached_property
-    def tilt(self) -> Tilt | None:
-        design = self.problem.design
-        if not design.n_smoothing + self.family.estimated:
+    def tilt(self) -> Floats | None:
+        if not self.design.n_smoothing + self.family.estimated:
             return None
-        local = self.iterate.local
-        change = local.observed[1] if self.problem.method == "REML" else local.information_slope
-        return Tilt(self.leverages * change @ design.matrix, self.iterate.coefficients)
-
-    @property
-    def drift(self) -> float:
-        """What the next Newton step does to the criterion through the weights. Near separation it
-        can be large though the step is short, since it moves rows that have almost no weight."""
-        tilt = self.tilt
-        return abs(float(tilt.slope @ (self.point.coefficients - tilt.centre))) if tilt else 0.0
+        change = self.local.observed[1] if self.method == "REML" else self.local.information_slope
+        return self.leverages * change @ self.design.matrix
 
     @cached_property
     def dispersion(self) -> float:
-        problem = self.problem
-        return problem.objective.dispersion or problem.saturated.best_dispersion(
-            self.family.shape, self.point.minimum, problem.design.n_free
+        return self.objective.dispersion or self.saturated.best_dispersion(
+            self.family.shape, self.point.minimum, self.design.n_free
         )
 
     @cached_property
     def criterion(self) -> Criterion:
-        known = self.problem.objective.dispersion
-        if self.problem.method == "GCV":
-            return Gcv(known, self.tilt, self.expected)
-        return Reml(known, self.point.minimum / self.dispersion, self.tilt)
+        if self.method == "GCV":
+            return Gcv(self.objective.dispersion, self.tilt, self.expected)
+        return Reml(self.objective.dispersion, self.point.minimum / self.dispersion, self.tilt)
 
     @cached_property
     def value(self) -> float:
@@ -134,26 +101,28 @@ class State:
         misfit = self._misfit(self.family.shape, self.dispersion, self.point.minimum)
         return self.criterion.determinants(self.point) + misfit
 
-    def improves_on(self, other: State) -> bool:
-        """`other`'s value is inexact by a share of the Newton step that it has yet to take."""
-        inexact = 0.1 * other.distance(other.point.coefficients) ** 2
-        return self.value <= other.value + inexact + 1e-12 * abs(other.value) + 1e-9
+    def improves_on(self, other: Surrogate) -> bool:
+        inexact = _INEXACT * other.distance(other.point.coefficients) ** 2
+        return self.value <= other.value + inexact + _RELATIVE * abs(other.value) + _ABSOLUTE
 
     def _misfit(self, shape: float, dispersion: float, minimum: float) -> float:
-        flat = self.problem.design.n_free * np.log(2 * np.pi * dispersion)
-        return float(minimum / dispersion + self.problem.saturated(shape, dispersion) - flat)
+        flat = self.design.n_free * np.log(2 * np.pi * dispersion)
+        return float(minimum / dispersion + self.saturated(shape, dispersion) - flat)
 
-    def next_shape(self) -> float:
-        """Minimise REML in the shape and scale, with the coefficients' response linearised."""
-        if not self.family.estimated or self.tilt is None:
-            return self.family.shape
-        local, free = self.iterate.local, self.problem.objective.dispersion is None
-        response = self.problem.design.matrix @ self.point.solve(self.tilt.slope)
+    def next_shape(self) -> tuple[float, float]:
+        """Minimise REML in the shape and dispersion, with the coefficients' response linearised.
+
+        With the shape comes about how many standard errors its weights move the fit.
+        """
+        family, local, free = self.family, self.local, self.objective.dispersion is None
+        if not family.estimated or self.tilt is None:
+            return family.shape, 0.0
+        response = self.design.matrix @ self.point.solve(self.tilt)
         roughness = self.point.minimum - local.deviance
 
         @cache
         def over_rows(shape: float) -> tuple[float, float]:
-            other = replace(local, family=replace(self.family, shape=shape))
+            other = replace(local, family=replace(family, shape=shape))
             determinant = self.leverages @ other.observed[0] + response @ other.score
             return other.deviance + roughness, float(determinant)
 
@@ -162,40 +131,24 @@ class State:
             minimum, determinant = over_rows(shape)
             return self._misfit(shape, dispersion, minimum) + determinant
 
-        start = np.log([self.family.shape, self.dispersion][: 1 + free])
-        # Short steps, since the criterion is flat in theta where the family is all but Poisson.
-        bounds = start[:, None] + [-2, 2]
-        bounds[0] = bounds[0].clip(*np.log(self.family.shapes))
-        base = criterion(start)
+        start = np.log([family.shape, self.dispersion][: 1 + free])
+        bounds, base = start[:, None] + [-_LONGEST_STEP, _LONGEST_STEP], criterion(start)
+        bounds[0] = bounds[0].clip(*np.log(family.shapes))
         best = minimize(lambda v: criterion(v) - base, start, jac="3-point", bounds=bounds)
-        return float(np.exp(best.x[0]))
+        shape, mean = float(np.exp(best.x[0])), local.mean.clip(_LEAST_MEAN * local.y.mean())
+        change = np.log(replace(family, shape=shape).variance(mean) / family.variance(mean))
+        return shape, float(np.linalg.norm(change))
 
-    def shape_distance(self, shape: float) -> float:
-        """About how many standard errors the fit moves when the shape changes its weights."""
-        if not self.family.estimated:
-            return 0.0
-        mean = self.iterate.local.mean.clip(1e-10 * self.problem.objective.y.mean())
-        change = np.log(
-            replace(self.family, shape=shape).variance(mean) / self.family.variance(mean)
-        )
-        return float(np.sqrt(len(change) * np.mean(change**2)))
-
-    def valid(self, coefficients: Floats) -> Floats:
-        """Those coefficients, or the iterate's if they take the mean out of range or far astray."""
-        if self.family.functions.probability:
-            return coefficients
-        objective = replace(self.problem.objective, family=self.family)
-        deviance = Iterate.at(self.problem.design, objective, coefficients).local.deviance
-        return (
-            coefficients
-            if deviance < 1e6 * (self.iterate.local.deviance + 1e-300)
-            else self.iterate.coefficients
-        )
+    def moved(self, point: Point, shape: float) -> Surrogate:
+        """About that point, unless its coefficients take the mean out of range or far astray."""
+        new = replace(self, coefficients=point.coefficients)
+        limit = _ASTRAY * (self.local.deviance + TINY)
+        start = new if self.family.functions.probability or new.local.deviance < limit else self
+        objective = replace(self.objective, family=replace(self.family, shape=shape))
+        return replace(start, objective=objective, log_smoothing=point.log_smoothing)
 
     def solution(self, point: Point, shape: float) -> tuple[Solution, Family]:
-        design, family = self.problem.design, replace(self.family, shape=shape, estimated=False)
-        penalty = design.scaled_penalty(point.log_smoothing)
-        objective = replace(self.problem.objective, family=self.family)
-        best = descend(design, objective, penalty, self.iterate, point.coefficients).coefficients
-        gram, ridge = self.expected.gram, self.expected.ridge
-        return Solution(best, point.log_smoothing, gram, penalty + ridge), family
+        best = self.descend(point.log_smoothing, point.coefficients).coefficients
+        diagonal = self.design.scaled_penalty(point.log_smoothing) + self.expected.ridge
+        family = replace(self.family, shape=shape, estimated=False)
+        return Solution(best, point.log_smoothing, self.expected.gram, diagonal), family

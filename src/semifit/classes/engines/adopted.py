@@ -1,13 +1,12 @@
 """A fit by another library, restated in that library's own bases as a space and a solution."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from semifit.arrays import Floats, Ints
 from semifit.bases.basis import build_basis
-from semifit.bases.marginal import Marginal
+from semifit.bases.marginal import Evaluate, Marginal
 from semifit.classes.splines.fit import SplineFit
 from semifit.classes.splines.space import Curve, Space, build_space
 from semifit.classes.splines.terms import Term
@@ -15,18 +14,11 @@ from semifit.formula.smooths import Margin
 from semifit.losses import Objective
 from semifit.solvers.quadratic import Point, expand
 
+# Under this share of the largest, a penalty's eigenvalue is 0. The others are kept above the next.
+_FLAT, _ROUNDING = 1e-13, 1e-15
 
-@dataclass(frozen=True)
-class ForeignCurve:
-    """`evaluate(x, coefficients)` combines the library's columns, under the fitted `penalty`.
-
-    `balanced` sums the penalties at equal size, which shows what none of them touches.
-    """
-
-    evaluate: Callable[[Floats, Floats], Floats]
-    penalty: Floats
-    balanced: Floats
-    coefficients: Floats
+# One curve as a term with a diagonal penalty, and its penalised coefficients.
+type Restated = tuple[Term, Floats]
 
 
 def delegated(term: Term) -> bool:
@@ -42,51 +34,40 @@ def plain_columns(space: Space, rows: Ints) -> Floats:
 
 
 def adopt(
-    space: Space,
-    objective: Objective,
-    rows: Ints,
-    foreign: Sequence[ForeignCurve],
-    predictor: Floats,
+    space: Space, objective: Objective, rows: Ints, curves: list[Restated], predictor: Floats
 ) -> SplineFit:
-    """`foreign` follows the delegated curves. `predictor` covers all rows, less the offset."""
-    penalised: list[Floats] = [np.empty(0)]
-    remaining, terms = iter(foreign), []
-    for curve in space.curves:
-        if delegated(curve.term):
-            term, coefficients = _term(curve, next(remaining))
-            terms.append(term)
-            penalised.append(coefficients)
-        elif curve.level == 0:
-            terms.append(curve.term)
-    adopted = build_space(space.frame, terms, rows[objective.weights > 0])
-    design, rough = adopted.design.on(rows), np.concatenate(penalised)
+    """`curves` follow the delegated ones. `predictor` covers all rows, less the offset."""
+    remaining, terms, used = (term for term, _ in curves), [], objective.weights > 0
+    for term in space.terms:
+        terms += [next(remaining) for _ in term.smooth.names] if delegated(term) else [term]
+    adopted = build_space(space.frame, terms, rows[used])
+    design, rough = adopted.design.on(rows), np.concatenate([[], *(b for _, b in curves)])
     rest = predictor[rows] - design.matrix[:, design.n_free :] @ rough
-    used = objective.weights > 0
     free = np.linalg.lstsq(design.matrix[used, : design.n_free], rest[used])[0]
-    coefficients, local = (
-        np.concatenate([free, rough]),
-        objective.at(predictor[rows] + objective.offset),
-    )
+    coefficients, local = np.append(free, rough), objective.at(predictor[rows] + objective.offset)
     quadratic = expand(design, coefficients, local.curvature, local.score, local.deviance)
     solution = Point(quadratic, np.zeros(design.n_smoothing)).solution()
     return SplineFit(objective, rows, adopted, replace(solution, coefficients=coefficients))
 
 
-def _term(curve: Curve, foreign: ForeignCurve) -> tuple[Term, Floats]:
-    """The curve as a term with a diagonal penalty, and its penalised coefficients."""
-    spectrum, axes = np.linalg.eigh(foreign.balanced)
-    flat = spectrum <= 1e-13 * spectrum[-1]
-    sizes, turn = np.linalg.eigh(axes[:, ~flat].T @ foreign.penalty @ axes[:, ~flat])
+def restated(
+    curve: Curve, evaluate: Evaluate, penalty: Floats, balanced: Floats, coefficients: Floats
+) -> Restated:
+    """From the library's columns, and its fitted `penalty` and `coefficients`.
+
+    `balanced` sums the penalties at equal size, which shows what none of them touches.
+    """
+    spectrum, axes = np.linalg.eigh(balanced)
+    flat = spectrum <= _FLAT * spectrum[-1]
+    sizes, turn = np.linalg.eigh(axes[:, ~flat].T @ penalty @ axes[:, ~flat])
     rough = axes[:, ~flat] @ turn
-    penalty = np.append(np.zeros(flat.sum()), np.maximum(sizes, 1e-15 * sizes.max(initial=0)))
-    marginal = Marginal(
-        foreign.evaluate, np.hstack([axes[:, flat], rough]), penalty, len(axes), False
-    )
+    sizes = np.append(np.zeros(flat.sum()), np.maximum(sizes, _ROUNDING * sizes.max(initial=0)))
+    marginal = Marginal(evaluate, np.hstack([axes[:, flat], rough]), sizes, len(axes), False)
     term, level = curve.term, slice(curve.level, curve.level + 1)
     by = term.smooth.by
     if by and by.contrasts is not None:
         by = replace(by, suffixes=by.suffixes[level], contrasts=by.contrasts[:, level])
     margin = Margin(tuple(term.smooth.variables), term.smooth.margins[0].basis)
-    basis, columns = build_basis([marginal], [term.x], [False], centred=False)
+    basis, columns = build_basis([marginal], [term.x], [False], centred=False, store=True)
     smooth = replace(term.smooth, margins=(margin,), by=by)
-    return Term(smooth, basis, term.x, term.by[:, level], columns), foreign.coefficients @ rough
+    return Term(smooth, basis, term.x, term.by[:, level], columns), coefficients @ rough

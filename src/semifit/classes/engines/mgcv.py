@@ -1,20 +1,24 @@
 """`engine="mgcv"`: mgcv::gam builds the bases, chooses the smoothness and fits."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from semifit.arrays import Floats, Ints
-from semifit.classes.engines.adopted import ForeignCurve, adopt, delegated, plain_columns
+from semifit.classes.engines.adopted import adopt, delegated, plain_columns, restated
 from semifit.classes.splines.fit import SplineFit
 from semifit.classes.splines.space import Space
 from semifit.classes.splines.terms import Term
 from semifit.formula.smooths import Variable
 from semifit.formula.values import Factor, Value
-from semifit.losses import Family, Objective
+from semifit.losses import Objective
 from semifit.losses.families import VARIANCES
 from semifit.rbridge import session
+
+# mgcv takes no smaller basis.
+_LEAST_K = 3
 
 
 @dataclass(frozen=True)
@@ -30,32 +34,21 @@ class Mgcv:
         data = inputs.data | {"y": whole.y, "known": offset, "prior": weights}
         if (plain := plain_columns(space, rows[objective.weights > 0])).size:
             data["X"] = plain
-        arguments = (
-            data,
-            smooths,
-            _family(objective),
-            method.replace("GCV", "GCV.Cp"),
-            inputs.knots,
-        )
+        family, method = objective.family, method.replace("GCV", "GCV.Cp")
+        arguments = (data, smooths, _family(objective), method, inputs.knots)
         fit = session.call("fit_gam", *arguments, doing="fit the model with mgcv")
-        curves = [curve for curve in space.curves if delegated(curve.term)]
-        foreign, reported = [], {}
-        for curve, found in zip(curves, fit["curves"], strict=True):
-            variables = tuple(curve.term.smooth.variables)
-            columns = _Columns(found["smooth"][0], variables, tuple(map(inputs.name, variables)))
-            foreign.append(
-                ForeignCurve(columns, found["penalty"], found["balanced"], found["coefficients"])
-            )
+        own, curves, reported = [c for c in space.curves if delegated(c.term)], [], {}
+        for curve, found in zip(own, fit["curves"], strict=True):
+            columns = partial(_columns, found["smooth"][0], inputs.named(curve.term))
+            parts = (found[name] for name in ("penalty", "balanced", "coefficients"))
+            curves.append(restated(curve, columns, *parts))
             reported[f"edf of {curve.name}"] = float(found["edf"][0])
-        reported |= {
-            name: float(fit[name][0]) for name in ("edf", "criterion", "deviance", "scale")
-        }
-        family = objective.family
+        for name in ("edf", "criterion", "deviance", "scale"):
+            reported[name] = float(fit[name][0])
         if family.estimated:
             family = replace(family, shape=float(fit["shape"][0]), estimated=False)
-        adopted = adopt(
-            space, replace(objective, family=family), rows, foreign, fit["predictor"] - offset
-        )
+        objective = replace(objective, family=family)
+        adopted = adopt(space, objective, rows, curves, fit["predictor"] - offset)
         return replace(adopted, reported=reported)
 
 
@@ -74,10 +67,13 @@ class _Inputs:
     def name(self, key: Any) -> str:
         return self.names.setdefault(key, f"v{len(self.names) + 1}")
 
+    def named(self, term: Term) -> dict[str, Variable]:
+        return {self.name(variable): variable for variable in term.smooth.variables}
+
     def smooth(self, term: Term) -> dict[str, Any]:
         smooth, margins = term.smooth, term.smooth.margins
-        symbols = [self.name(variable) for variable in smooth.variables]
-        self.data |= _variables(tuple(smooth.variables), tuple(symbols), term.x)
+        symbols = list(variables := self.named(term))
+        self.data |= _values(variables, term.x)
         for margin in margins:
             if margin.knots is not None:
                 self.knots |= zip(map(self.name, margin.variables), margin.knots.T, strict=True)
@@ -88,25 +84,19 @@ class _Inputs:
             self.data[symbols[-1]] = _multiplier(term)
         orders = [np.array(m.order or np.nan, np.float64) for m in margins]
         options = {
-            "k": np.maximum(term.sizes, 3),
+            "k": np.maximum(term.sizes, _LEAST_K),
             "bs": np.array([margin.basis.replace("open", "cr") for margin in margins]),
             "fx": np.array([margin.fixed for margin in margins]),
             "m": orders[0] if smooth.function == "s" else orders,
         }
-        return {
-            "fun": smooth.function,
-            "symbols": symbols,
-            "keywords": np.array(keywords),
-            "options": options,
-        }
+        call = {"fun": smooth.function, "symbols": symbols, "keywords": np.array(keywords)}
+        return call | {"options": options}
 
 
-def _variables(
-    variables: tuple[Variable, ...], names: tuple[str, ...], x: Floats
-) -> dict[str, Value]:
+def _values(variables: dict[str, Variable], x: Floats) -> dict[str, Value]:
     return {
         name: _factor(column, len(variable.levels)) if variable.levels else column
-        for name, variable, column in zip(names, variables, x.T, strict=True)
+        for (name, variable), column in zip(variables.items(), x.T, strict=True)
     }
 
 
@@ -122,22 +112,13 @@ def _multiplier(term: Term) -> Value:
     return _factor(term.by @ (np.arange(count) + skips), count + skips, ordered=skips)
 
 
-@dataclass(frozen=True)
-class _Columns:
-    smooth: session.Held
-    variables: tuple[Variable, ...]
-    names: tuple[str, ...]
-
-    def __call__(self, x: Floats, coefficients: Floats) -> Floats:
-        data = _variables(self.variables, self.names, x)
-        return np.asarray(
-            session.call("basis", self.smooth, data, doing="evaluate a smooth") @ coefficients
-        )
+def _columns(smooth: session.Held, variables: dict[str, Variable], x: Floats, b: Floats) -> Any:
+    return session.call("basis", smooth, _values(variables, x), doing="evaluate a smooth") @ b
 
 
 def _family(objective: Objective) -> dict[str, Any]:
     """The R function that makes the family, and its arguments."""
-    family: Family = objective.family
+    family = objective.family
     link = float(family.link[3:]) if family.link.startswith("mu^") else family.link
     function, arguments = family.name, dict[str, Any](link=link)
     if family.name in ("binomial", "poisson") and objective.dispersion is None:

@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from importlib.metadata import version
 from typing import Any
@@ -13,16 +14,19 @@ from typing import Any
 import numpy as np
 
 from semifit.arrays import Floats, Ints
-from semifit.classes.engines.adopted import ForeignCurve, adopt, delegated, plain_columns
+from semifit.classes.engines.adopted import adopt, delegated, plain_columns, restated
 from semifit.classes.splines.fit import SplineFit
 from semifit.classes.splines.space import Space
-from semifit.classes.splines.terms import Term
+from semifit.classes.splines.terms import DEFAULT_TENSOR_K, Term
 from semifit.errors import DataError, FormulaError, SemifitError
 from semifit.losses import Objective
 from semifit.threads import Shared
 
-_GRID = np.logspace(-3, 7, 11)
-_SEARCHES, _ITERATIONS = 4, 50
+# The smoothing parameter is chosen from this grid in the first few projections and then held, so
+# that they converge: to this squared step in standard errors, or for at most so many.
+_GRID, _SEARCHES, _CONVERGED, _ITERATIONS = np.logspace(-3, 7, 11), 4, 1e-8, 50
+# A multiplier within this of the parametric columns lies among them.
+_INSIDE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -47,16 +51,14 @@ class Pygam:
             terms.append(_term(term, len(columns), by=len(columns) + term.x.shape[1]))
             columns += [*term.x.T, by]
         model = pygam.LinearGAM(pygam.terms.TermList(*terms), fit_intercept=False)
-        x = np.column_stack(columns)
-        predictor, unit, size = _iterate(
-            model, x, objective, rows, searches=_SEARCHES * bool(curves)
-        )
+        x, searches = np.column_stack(columns), _SEARCHES * bool(curves)
+        predictor, unit, size = _iterate(model, x, objective, rows, searches)
         foreign = []
         for j, curve in enumerate(curves, start=plain.shape[1]):
-            basis = _term(curve.term, 0, by=None).compile(curve.term.x)
+            columns_at = partial(_columns, _term(curve.term, 0, by=None).compile(curve.term.x))
             penalty = size * model.terms[j].build_penalties().toarray()
             coefficients = unit * model.coef_[model.terms.get_coef_indices(j)]
-            foreign.append(ForeignCurve(_Columns(basis), penalty, penalty, coefficients))
+            foreign.append(restated(curve, columns_at, penalty, penalty, coefficients))
         return adopt(space, objective, rows, foreign, predictor)
 
 
@@ -87,7 +89,7 @@ def _check(term: Term, by: Floats, plain: Floats) -> None:
     ]
     if lack := next(filter(None, lacks), None):
         raise FormulaError(f'`{smooth.label}`: engine="pygam" does not support {lack}.')
-    if smooth.centred and not np.allclose(plain @ np.linalg.lstsq(plain, by)[0], by, atol=1e-6):
+    if smooth.centred and not np.allclose(plain @ np.linalg.lstsq(plain, by)[0], by, atol=_INSIDE):
         raise FormulaError(
             f"`{smooth.label}`: pygam's smooths are not centred, so the model needs "
             f"{f'the term `{smooth.by.node.text}`' if smooth.by else 'an intercept'}."
@@ -98,7 +100,9 @@ def _term(term: Term, first: int, by: int | None) -> Any:
     """A term on the columns from `first`, with knots over all of the class's rows."""
     import pygam
 
-    sizes = term.sizes if len(term.sizes) == term.x.shape[1] else [5] * term.x.shape[1]
+    sizes = (
+        term.sizes if len(term.sizes) == term.x.shape[1] else [DEFAULT_TENSOR_K] * term.x.shape[1]
+    )
     splines = [
         pygam.s(first + j, max(k, 3), min(max(k - 1, 2), 3), edge_knots=[x.min(), x.max()])
         for j, (k, x) in enumerate(zip(sizes, term.x.T, strict=True))
@@ -135,14 +139,10 @@ def _iterate(
         if not np.isfinite(local.deviance):
             raise DataError(f"pygam's fit left the range of the family ({objective.family}).")
         change = weights @ (local.predictor - previous) ** 2
-        if objective.family.least_squares or change < 1e-8 * local.pearson / len(rows):
+        if objective.family.least_squares or change < _CONVERGED * local.pearson / len(rows):
             break
     return predictor, unit, size
 
 
-@dataclass(frozen=True)
-class _Columns:
-    term: Any
-
-    def __call__(self, x: Floats, coefficients: Floats) -> Floats:
-        return np.asarray(self.term.build_columns(x) @ coefficients)
+def _columns(term: Any, x: Floats, coefficients: Floats) -> Any:
+    return term.build_columns(x) @ coefficients

@@ -1,13 +1,12 @@
 """Each term's part of a fit's linear predictor, laid out for drawing."""
 
-import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from semifit.arrays import Floats
+from semifit.arrays import TINY, Floats
 from semifit.classes.splines.fit import SplineFit
 from semifit.classes.splines.space import Curve, Space
 from semifit.errors import SemifitError, nearest
@@ -16,6 +15,7 @@ from semifit.formula.values import Factor
 from semifit.plots.contents import Effect
 from semifit.summary import listed
 
+# The points on a curve and on a surface's side, and the most panels in a figure.
 _POINTS, _SIDE, _MOST_PANELS = 200, 50, 36
 # A surface is left blank farther than this from the data, as a share of each axis.
 _TOO_FAR = 0.1
@@ -32,20 +32,13 @@ def partial_effects(
         variance = np.einsum("ij,ij->i", columns @ (loadings @ covariance @ loadings.T), columns)
         return columns @ (loadings @ fit.solution.coefficients), np.sqrt(np.maximum(variance, 0))
 
-    space, edf = fit.space, fit.solution.edf[fit.space.design.n_free :]
-    makers = {
-        c.name: partial(_smooth, space, c, float(edf[c.penalised].sum())) for c in space.curves
-    }
-    start = 0
-    for term in space.frame.parametric.terms:
-        width = math.prod(len(coding.suffixes) for coding in term)
+    space = fit.space
+    makers = {curve.name: partial(_smooth, fit, curve) for curve in space.curves}
+    for term, place in space.parametric_terms():
         if len(term) == 1 and (
-            width == 1 or term[0].levels or _variable(space, term[0]) is not None
+            len((c := term[0]).suffixes) == 1 or c.levels or _variable(space, c)
         ):
-            makers[term[0].node.label] = partial(
-                _main_effect, space, term[0], slice(start, start + width)
-            )
-        start += width
+            makers[c.node.label] = partial(_main_effect, space, c, place)
     for name in (names := list(makers) if chosen is None else chosen):
         if name not in makers:
             raise SemifitError(f"There is no term `{name}` to plot.{nearest(str(name), makers)}")
@@ -59,27 +52,20 @@ def partial_effects(
     return [makers[name](evaluate) for name in names]
 
 
-def _smooth(space: Space, curve: Curve, edf: float, evaluate: Evaluate) -> Effect:
-    term, variables = curve.term, curve.term.smooth.variables
+def _smooth(fit: SplineFit, curve: Curve, evaluate: Evaluate) -> Effect:
+    space, term, variables = fit.space, curve.term, curve.term.smooth.variables
     loadings = space.loadings(curve.free, curve.penalised) / term.units[curve.level]
-    free = np.count_nonzero((curve.free.start <= space.kept) & (space.kept < curve.free.stop))
-    title, labels = f"{curve.name}, edf {edf + free:.1f}", [v.node.label for v in variables]
+    edf = fit.solution.edf[space.design.n_free :][curve.penalised].sum()
+    edf += np.isin(space.aliasing.kept, range(curve.free.start, curve.free.stop)).sum()
+    title, labels = f"{curve.name}, edf {edf:.1f}", [v.node.label for v in variables]
     seen = term.x[term.by[:, curve.level] != 0]
     seen = seen if len(seen) else term.x
-    if (
-        term.smooth.margins[0].basis == "re"
-        and term.smooth.function == "s"
-        and any(v.levels for v in variables)
-    ):
+    factors = [j for j, variable in enumerate(variables) if variable.levels]
+    if term.smooth.margins[0].basis == "re" and term.smooth.function == "s" and factors:
         x = np.unique(np.where([bool(v.levels) for v in variables], seen, 1), axis=0)
-        factors = [(j, v.levels) for j, v in enumerate(variables) if v.levels]
-        levels = [":".join(names[int(row[j])] for j, names in factors) for row in x]
-        return Effect(
-            title,
-            [":".join(labels[j] for j, _ in factors)],
-            *evaluate(term.at(x), loadings),
-            levels=levels,
-        )
+        levels = [":".join(variables[j].levels[int(row[j])] for j in factors) for row in x]
+        label = ":".join(labels[j] for j in factors)
+        return Effect(title, [label], *evaluate(term.at(x), loadings), levels=levels)
     shown = min(len(variables), 2)
     lines = [
         np.arange(len(v.levels), dtype=float)
@@ -91,11 +77,10 @@ def _smooth(space: Space, curve: Curve, edf: float, evaluate: Evaluate) -> Effec
     x = np.column_stack([grid.ravel() for grid in np.meshgrid(*lines, *held)])
     values, errors = evaluate(term.at(x), loadings)
     if shown == 2:
-        span = np.maximum(np.ptp(seen[:, :2], axis=0), 1e-300)
+        span = np.maximum(np.ptp(seen[:, :2], axis=0), TINY)
         values[KDTree(seen[:, :2] / span).query(x[:, :2] / span)[0] > _TOO_FAR] = np.nan
-        title += "".join(
-            f"\nat {name} = {at:.4g}" for name, at in zip(labels[2:], held, strict=True)
-        )
+        for name, at in zip(labels[2:], held, strict=True):
+            title += f"\nat {name} = {at:.4g}"
     return Effect(title, labels[:shown], values, errors, lines, seen[:, :shown])
 
 
@@ -107,12 +92,8 @@ def _main_effect(space: Space, coding: Coding, columns: slice, evaluate: Evaluat
     matrix, name = coding.matrix(space.frame.evaluator), _variable(space, coding)
     x = matrix[:, 0] if name is None else np.asarray(space.frame.evaluator.columns[name], float)
     line, rows = np.unique(x, return_index=True)
-    picked = np.unique(
-        np.searchsorted(
-            line,
-            np.append(np.linspace(line[0], line[-1], _POINTS), line[:: len(line) // _POINTS + 1]),
-        )
-    )
+    wanted = np.append(np.linspace(line[0], line[-1], _POINTS), line[:: len(line) // _POINTS + 1])
+    picked = np.unique(np.searchsorted(line, wanted))
     values, errors = evaluate(matrix[rows[picked]] - matrix.mean(axis=0), loadings)
     return Effect(label, [name or label], values, errors, [line[picked]], x[:, None])
 

@@ -1,8 +1,9 @@
 """The summary of a fitted model."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from semifit.classes.gam.inference import Inference
 from semifit.classes.splines.words import learner_name
 from semifit.errors import counted
 from semifit.losses import Convex
@@ -10,22 +11,21 @@ from semifit.solvers.design import Design
 from semifit.solvers.irls import minimise
 from semifit.summary import Grid, Summary, listed
 
+if TYPE_CHECKING:
+    from semifit.classes.gam.fit import GamFit
 
-def summarise(fit: Inference, alpha: float) -> Summary:
+# The null deviance is that of a constant, fitted to within this many standard errors.
+_TOLERANCE = 1e-4
+
+
+def summarise(fit: GamFit, alpha: float) -> Summary:
     grids = (grid for grid in (_coefficients(fit, alpha), _smooths(fit)) if grid.rows)
     kind = "Generalised additive" if fit.family.targets_mean else "Additive"
     kind = "Semiparametric" if fit.frame.learned else kind
     return Summary(f"{kind} model", (_described(fit), _quality(fit), *grids))
 
 
-def _null_deviance(fit: Inference) -> float:
-    """That of a constant, with the offset."""
-    constant = Design(np.ones((fit.nobs, 1)), np.empty((0, 0)))
-    level = minimise(constant, fit.objective, 1e-4).coefficients
-    return fit.objective.at(level + fit.objective.offset).deviance
-
-
-def _described(fit: Inference) -> tuple[tuple[str, str], ...]:
+def _described(fit: GamFit) -> tuple[tuple[str, str], ...]:
     frame, aliased = fit.frame, fit.params.index[fit.params.isna()].tolist()
     held = fit.local.n_at_bounds
     errors = frame.source.origin and frame.source.origin.errors
@@ -46,12 +46,14 @@ def _described(fit: Inference) -> tuple[tuple[str, str], ...]:
     return tuple((label, text) for label, text in rows.items() if text)
 
 
-def _quality(fit: Inference) -> tuple[tuple[str, str], ...]:
+def _quality(fit: GamFit) -> tuple[tuple[str, str], ...]:
     if isinstance(fit.family, Convex):
         label = "Loss" if fit.family.kink is None else "Check loss"
         loss = [(label, f"{fit.deviance / 2:.7g}")] * bool(np.isfinite(fit.deviance))
         return (*loss, ("Total edf", f"{fit.edf:.2f}"))
-    explained = 1 - fit.deviance / _null_deviance(fit)
+    constant = Design(np.ones((fit.nobs, 1)), np.empty((0, 0)))
+    level = minimise(constant, fit.objective, _TOLERANCE).coefficients
+    explained = 1 - fit.deviance / fit.objective.at(level + fit.objective.offset).deviance
     rows = [
         ("Deviance", f"{fit.deviance:.7g}; {explained:.1%} explained"),
         ("Scale", f"{fit.scale:.5g}"),
@@ -63,7 +65,7 @@ def _quality(fit: Inference) -> tuple[tuple[str, str], ...]:
     return tuple(rows)
 
 
-def _coefficients(fit: Inference, alpha: float) -> Grid:
+def _coefficients(fit: GamFit, alpha: float) -> Grid:
     z, interval = "z" if np.isinf(fit._df) else "t", fit.conf_int(alpha=alpha)
     columns = {
         "coef": fit.params.map("{:.5g}".format),
@@ -77,7 +79,7 @@ def _coefficients(fit: Inference, alpha: float) -> Grid:
     return Grid(("", *columns), tuple(row for row in rows if row[1] != "nan"))
 
 
-def _smooths(fit: Inference) -> Grid:
+def _smooths(fit: GamFit) -> Grid:
     curves = zip(fit.space.curves, fit.smooth_edf, strict=True)
     rows = ((c.name, f"{edf:.2f}", str(c.term.width)) for c, edf in curves)
     return Grid(("", "edf", "at most"), tuple(rows))

@@ -39,7 +39,7 @@ def robust_covariance(fit: SplineFit) -> Floats:
     local, leverage, inverse = fit.local, fit.leverages, fit.solution.covariance
     dispersion = local.pearson / max(float(np.count_nonzero(local.curvature) - leverage.sum()), 1)
     middle = _squared_scores(fit, leverage) + dispersion * np.diag(fit.solution.diagonal)
-    return np.asarray(inverse @ middle @ inverse)
+    return inverse @ middle @ inverse
 
 
 def borrowed_sandwich(fit: SplineFit, errors: Errors, dispersion: float) -> Sandwich:
@@ -73,10 +73,8 @@ def induced_sandwich(fit: SplineFit, loss: Convex, objective: Objective) -> Sand
     design, local, curvature = fit.design, fit.local, fit.local.curvature
     # Scores say little of the smoothness, so the intervals allow for as rough a curve as they do.
     quadratic = least_squares(design, local.y - objective.offset, curvature)
-    lightest = lightest_smoothing(
-        quadratic, Reml(local.score_dispersion), fit.solution.log_smoothing
-    )
-    solution = Point(quadratic, lightest).solution()
+    criterion, best = Reml(local.score_dispersion), fit.solution.log_smoothing
+    solution = Point(quadratic, lightest_smoothing(quadratic, criterion, best)).solution()
     middle = local.score_dispersion * np.diag(solution.diagonal)
     if loss.kink is None:
         middle = middle + _squared_scores(fit, curvature * design.variances(solution.covariance))

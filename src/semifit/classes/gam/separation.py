@@ -9,6 +9,9 @@ from semifit.errors import counted, warn
 
 # A row is certain when its fitted chance of the other outcome is under this.
 _CERTAIN = 1e-8
+# Certain rows alone hold a coefficient if this little information from each divides its variance
+# by this much.
+_TRACE, _GAIN = 1e-10, 2
 
 
 def checked_for_separation(fit: GamFit) -> GamFit:
@@ -24,10 +27,9 @@ def checked_for_separation(fit: GamFit) -> GamFit:
         return fit
     design = fit.design
     others = replace(solution, gram=design.gram(local.information * ~certain))
-    held = replace(
-        solution, gram=others.gram + design.gram(1e-10 * fit.objective.weights * certain)
-    )
-    if not whole and np.all(others.covariance.diagonal() < 2 * held.covariance.diagonal()):
+    trace = design.gram(_TRACE * fit.objective.weights * certain)
+    held = replace(solution, gram=others.gram + trace)
+    if not whole and np.all(others.covariance.diagonal() < _GAIN * held.covariance.diagonal()):
         return fit
     where = "" if whole else f" in {counted(np.count_nonzero(certain), 'row')}"
     warn(

@@ -44,9 +44,8 @@ def fit_convex(
         return loss.expected_curvature(objective.y, predictor, used, seen, width)
 
     def working_problem() -> Objective:
-        return replace(
-            objective, y=predictor + score / curvature, weights=objective.weights * curvature
-        )
+        weights = objective.weights * curvature
+        return replace(objective, y=predictor + score / curvature, weights=weights)
 
     design, lines = space.design, space.design.unpenalised
     penalty: Floats = np.zeros(design.n_free)
@@ -83,6 +82,5 @@ def fit_convex(
                 break
     gram = design.gram((working := working_problem()).weights)
     diagonal = penalty + RIDGE * (working.weights.sum() + gram.diagonal())
-    return SplineFit.whole(
-        fit.space, Solution(coefficients, solution.log_smoothing, gram, diagonal), working
-    )
+    solution = Solution(coefficients, solution.log_smoothing, gram, diagonal)
+    return SplineFit.whole(fit.space, solution, working)

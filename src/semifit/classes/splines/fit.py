@@ -17,6 +17,7 @@ from semifit.solvers.design import Design
 from semifit.solvers.quadratic import Solution
 from semifit.summary import listed
 
+# New rows are predicted at least so many at a time, which trades memory for fewer calls.
 _LEAST_BLOCK = 16_384
 
 
@@ -42,7 +43,7 @@ class SplineFit(Fit):
 
     @property
     def leverages(self) -> Floats:
-        return np.asarray(self.local.curvature * self.design.variances(self.solution.covariance))
+        return self.local.curvature * self.design.variances(self.solution.covariance)
 
     @property
     def edf(self) -> float:
@@ -73,15 +74,13 @@ class SplineFit(Fit):
         (values, spreads), places = np.full((2, len(complete)), np.nan), np.flatnonzero(complete)
         undetermined, causes = 0, np.zeros(len(space.aliased), bool)
         for rows in row_blocks(evaluator.n, len(coefficients), _LEAST_BLOCK):
-            matrix, broken = space.on(evaluator.on(rows))
+            matrix, broken = space.aliasing.on_new_rows(space.columns(evaluator.on(rows)))
             lost = broken.any(axis=1)
             values[places[rows]] = np.where(lost, np.nan, matrix @ coefficients + offset[rows])
             spreads[places[rows]] = errors(matrix) if errors else np.nan
             undetermined, causes = undetermined + int(lost.sum()), causes | broken.any(axis=0)
         if undetermined:
-            names = [
-                f"`{name}`" for name, cause in zip(space.aliased, causes, strict=True) if cause
-            ]
+            names = [f"`{space.aliased[j]}`" for j in np.flatnonzero(causes)]
             warn(
                 f"No estimate at {undetermined:,} of the {len(complete):,} rows: they depend on "
                 f"{listed(names)}, which the fitted rows do not determine, as when a level or a "
@@ -95,6 +94,5 @@ class SplineFit(Fit):
 
     def _by_name(self, values: Floats) -> pd.Series:
         names = self.frame.parametric.names
-        return pd.Series(
-            np.where(np.isin(range(len(names)), self.space.kept), values, np.nan), names
-        )
+        kept = np.isin(range(len(names)), self.space.aliasing.kept)
+        return pd.Series(np.where(kept, values, np.nan), names)

@@ -20,20 +20,27 @@ from semifit.formula.smooths import Margin, Smooth
 from semifit.losses import Objective
 from semifit.solvers.irls import minimise
 
-_LARGEST_K, _LARGEST_TENSOR = 400, 600
-# A basis this large that goes mostly unused shows that the pattern left is not a curve.
-_AMPLE_K = 80
-_ROWS_PER_KNOT = 4
+# A curve starts with this many knots times n^(1/4), and each of two margins with this share of
+# those, within these limits. Each of three margins has the next number, and of more the last.
+_KNOTS, _CURVE_LIMITS, _SURFACE_SHARE, _SURFACE_LIMITS = 2.2, (6, 20), 0.6, (5, 8)
+_THREE_MARGINS, _MORE_MARGINS = 4, 3
+# A curve and a tensor product stop growing at these sizes, which bound the time, and at these rows
+# for each column. The model stops at this share of the distinct rows, short of interpolating them.
+_LARGEST_K, _LARGEST_TENSOR, _ROWS_PER_KNOT, _ROWS_PER_CELL, _OF_DISTINCT = 400, 600, 4, 2, 0.6
+# A basis this large that uses under this share of k shows that the pattern left is not a curve.
+_AMPLE_K, _UNUSED = 80, 0.25
 # The share of its columns that a curve may use before the basis counts as limiting it.
 _CROWDED = 0.7
+# A test's fit stops within this many standard errors of the minimum.
 _TOLERANCE = 0.02
 
 
 def starting_space(frame: ModelFrame) -> Space:
-    line = int(np.clip(2.2 * frame.n**0.25, 6, 20))
+    line = int(np.clip(_KNOTS * frame.n**0.25, *_CURVE_LIMITS))
+    surface = int(np.clip(_SURFACE_SHARE * line, *_SURFACE_LIMITS))
     smooths, sizes = [_opened(smooth) for smooth in frame.smooths], []
     for smooth in smooths:
-        k = {1: line, 2: int(np.clip(0.6 * line, 5, 8)), 3: 4}.get(len(smooth.margins), 3)
+        k = {1: line, 2: surface, 3: _THREE_MARGINS}.get(len(smooth.margins), _MORE_MARGINS)
         sizes.append([k if each.open else written_size(each, smooth) for each in smooth.margins])
     return build_space(frame, build_terms(frame, smooths, sizes))
 
@@ -81,11 +88,10 @@ def fit_and_grow(space: Space, objective: Objective, start: SplineFit | None = N
             if sizes != term.sizes:
                 terms[j] = build_term(space.frame, term.smooth, sizes)
                 room -= (math.prod(sizes) - math.prod(term.sizes)) * term.by.shape[1]
-            for curve in (curve for curve in space.curves if curve.term is term):
-                fresh = np.full(len(terms[j].basis.penalties), np.nan)
-                starts.append(
-                    fit.solution.log_smoothing[curve.smoothing] if terms[j] is term else fresh
-                )
+            if terms[j] is term:
+                starts += [fit.solution.log_smoothing[c.smoothing] for c in space.curves_of(term)]
+            else:
+                starts += [np.full(len(terms[j].basis.penalties), np.nan)] * len(term.smooth.names)
         if all(new.sizes == old.sizes for new, old in zip(terms, space.terms, strict=True)):
             return fit
         space.release()
@@ -98,15 +104,15 @@ def _room(fit: SplineFit) -> float:
     space = fit.space
     distinct = len(np.unique(fit.local.residual.astype(np.float32)))
     spare = most_columns(space.frame.n) - space.design.matrix.shape[1] - len(space.names)
-    return min(float(spare), 0.6 * distinct - float(fit.solution.edf.sum()))
+    return min(float(spare), _OF_DISTINCT * distinct - fit.edf)
 
 
 def _next_sizes(term: Term, fit: SplineFit, room: float) -> tuple[int, ...]:
     """A lone margin doubles. Those of a tensor product grow by half."""
     sizes, tensor = list(term.sizes), len(term.sizes) > 1
     rows = np.count_nonzero(term.by, axis=0).max()
-    largest = min(_LARGEST_TENSOR, rows // 2) if tensor else min(_LARGEST_K, rows // _ROWS_PER_KNOT)
-    largest = min(largest, int(math.prod(sizes) + room / term.by.shape[1]))
+    limit, per = (_LARGEST_TENSOR, _ROWS_PER_CELL) if tensor else (_LARGEST_K, _ROWS_PER_KNOT)
+    largest = min(limit, rows // per, int(math.prod(sizes) + room / term.by.shape[1]))
     for j in sorted(range(len(sizes)), key=sizes.__getitem__):
         if term.smooth.margins[j].open:
             most = min(largest * sizes[j] // math.prod(sizes), len(np.unique(term.x[:, j])))
@@ -122,20 +128,15 @@ def _limits_fit(term: Term, margin: int, fit: SplineFit) -> bool:
     edf = fit.solution.edf[space.design.n_free :]
     # grid[curve, column of this margin, column of the other margins]
     grid = np.zeros((term.by.shape[1], *(len(each.penalty) for each in basis.marginals)))
-    own = [edf[curve.penalised] for curve in space.curves if curve.term is term]
+    own = [edf[curve.penalised] for curve in space.curves_of(term)]
     grid.reshape(len(grid), -1)[:, basis.order[basis.n_free :]] = own
     curved = np.moveaxis(grid, margin + 1, 1)[:, basis.marginals[margin].penalty > 0]
     used = curved.sum(axis=1).reshape(len(grid), -1).max(axis=1)
     if used.max() > _CROWDED * curved.shape[1]:
         return True
-    k = term.sizes[margin]
-    if math.prod(term.sizes) >= _AMPLE_K and used.max() < k / 4:
+    if math.prod(term.sizes) >= _AMPLE_K and used.max() < _UNUSED * term.sizes[margin]:
         return False
-    spare = space.frame.n - float(fit.solution.edf.sum())
-    x, others = term.x[:, margin], np.delete(term.x, margin, axis=1)
+    others = np.delete(term.x, margin, axis=1)
     views = [(others[:, :0], used)] * (term.smooth.function != "ti" or not others.size)
     views += [(others, np.sum(own, axis=1))] * bool(others.size)
-    return any(
-        leaves_pattern(fit.local, spare, x, k, across, term.by, spent, space.frame.dependence)
-        for across, spent in views
-    )
+    return any(leaves_pattern(fit, term, margin, *view) for view in views)

@@ -4,36 +4,30 @@ import numpy as np
 from scipy.special import chdtrc
 
 from semifit.arrays import Floats, Ints
+from semifit.classes.splines.fit import SplineFit
+from semifit.classes.splines.terms import Term
 from semifit.dependence import Dependence
-from semifit.losses.expansion import Expansion
 
-# Residuals are searched in these numbers of bins for each knot.
-_RESOLUTIONS = (2, 4, 16, 64)
-_LEVEL = 0.002
+# Residuals are searched in these numbers of bins for each knot, at a level that trades needless
+# growth against a curve left behind.
+_RESOLUTIONS, _LEVEL = (2, 4, 16, 64), 0.002
+# One other variable is cut into so many cells. Several are halved, so that the cells keep rows.
+_COARSE = 4
 
 
-def leaves_pattern(
-    local: Expansion,
-    spare: float,
-    x: Floats,
-    k: int,
-    others: Floats,
-    multipliers: Floats,
-    used: Floats,
-    dependence: Dependence,
-) -> bool:
-    """Whether residuals vary with `x` on a scale finer than `k` knots, in coarse cells of `others`.
+def leaves_pattern(fit: SplineFit, term: Term, margin: int, others: Floats, used: Floats) -> bool:
+    """Whether residuals vary on a finer scale than a margin's knots, in coarse cells of `others`.
 
-    Each curve has a column of `multipliers`, and `used` that many degrees of freedom. `spare` is
-    the fit's residual degrees of freedom.
+    The term's curves have `used` that many degrees of freedom.
     """
-    variance = local.curvature * local.pearson / spare
-    cells, coarse = np.zeros(len(x), np.intp), 4 if others.shape[1] == 1 else 2
+    local, dependence = fit.local, fit.frame.dependence
+    variance = local.curvature * local.pearson / (fit.nobs - fit.edf)
+    cells, coarse = np.zeros(fit.nobs, np.intp), _COARSE if others.shape[1] == 1 else 2
     for column in others.T:
         cells = cells * coarse + _bins(column, coarse)
-    finest = _bins(x, k * _RESOLUTIONS[-1])
+    finest = _bins(term.x[:, margin], term.sizes[margin] * _RESOLUTIONS[-1])
     binnings = [finest // (_RESOLUTIONS[-1] // r) * (cells.max() + 1) + cells for r in _RESOLUTIONS]
-    for by, spent in zip(multipliers.T, used, strict=True):
+    for by, spent in zip(term.by.T, used, strict=True):
         *scales, (total, count) = (
             _binned(by * local.score, by**2 * variance, bins, dependence) for bins in binnings
         )
@@ -48,7 +42,7 @@ def leaves_pattern(
 def _bins(x: Floats, count: int) -> Ints:
     """Bins that hold equal numbers of distinct values."""
     position = np.unique(x, return_inverse=True)[1]
-    return np.asarray(position * count // (position.max() + 1))
+    return position * count // (position.max() + 1)
 
 
 def _binned(

@@ -1,22 +1,23 @@
 """The columns that span a formula's functions, on the training rows and on new ones."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from semifit.arrays import Bools, Floats, Ints, row_blocks
+from semifit.arrays import Floats, Ints, row_blocks
 from semifit.classes.splines.aliasing import Aliasing
 from semifit.classes.splines.terms import Term
-from semifit.formula.columns import Parametric
+from semifit.formula.columns import Coding
 from semifit.formula.evaluate import Evaluator
 from semifit.formula.frame import ModelFrame
 from semifit.formula.sizes import check_width
-from semifit.solvers.design import Design, orthonormalise
+from semifit.solvers.design import Design
 
-# Terms, each with some rows, and its columns and multipliers there.
-type Pieces = Iterable[tuple[Term, slice, Floats, Floats]]
+# mgcv's own scaling of a thin plate basis makes its log smoothing parameter begin this much higher.
+_THIN_PLATE_START = 2
 
 
 @dataclass(frozen=True)
@@ -35,92 +36,88 @@ class Curve:
     smoothing: slice
 
 
-@dataclass(frozen=True)
 class Space:
-    """The design's free columns are the `kept` ones of those in `names`, times `rotation`."""
+    """The design covers all rows, but of the columns in `names`, which are unpenalised, those that
+    `rows` cannot tell apart are aliased.
 
-    frame: ModelFrame
-    terms: tuple[Term, ...]
-    curves: tuple[Curve, ...]
-    names: tuple[str, ...]
-    kept: Ints
-    rotation: Floats
-    penalties: Floats
-    head_start: Floats
-    aliasing: Aliasing
+    Smooths that share a variable overlap only in functions that neither penalises. Aliasing those
+    in the smooth with more variables gives the fit that mgcv's side constraints give.
+    """
 
-    @property
-    def aliased(self) -> tuple[str, ...]:
-        return tuple(np.delete(np.array(self.names, dtype=object), self.kept))
+    def __init__(self, frame: ModelFrame, terms: tuple[Term, ...], rows: Ints | slice) -> None:
+        self.frame, self.terms = frame, terms
+        self.names, first_free = list(frame.parametric.names), {}
+        for term in sorted(terms, key=lambda term: term.x.shape[1]):
+            first_free[id(term)] = len(self.names)
+            self.names += [f"{c} ({part})" for c in term.smooth.names for part in _parts(term)]
+        self.curves, smoothing, penalised = list[Curve](), 0, 0
+        for term in terms:
+            (count, width), free = term.basis.penalties.shape, first_free[id(term)]
+            for level, name in enumerate(term.smooth.names):
+                places = ((free, term.basis.n_free), (penalised, width), (smoothing, count))
+                self.curves.append(Curve(name, term, level, *(slice(a, a + b) for a, b in places)))
+                free, penalised, smoothing = (a + b for a, b in places)
+        self._penalties, self._start = np.zeros((smoothing, penalised)), np.zeros(smoothing)
+        for curve in self.curves:
+            self._penalties[curve.smoothing, curve.penalised] = curve.term.basis.penalties
+            if curve.term.smooth.function == "s" and curve.term.smooth.margins[0].basis == "tp":
+                self._start[curve.smoothing] = _THIN_PLATE_START
+        matrix = self.columns(frame.evaluator)
+        self.aliasing = Aliasing(matrix[rows, : len(self.names)])
+        self.aliased = [self.names[j] for j in self.aliasing.dropped]
+        self.design = Design(self.aliasing.rotated(matrix), self._penalties, self._start)
 
     @cached_property
     def design(self) -> Design:
-        matrix = self._named(self.frame.evaluator, _on_training_rows(self.terms))
-        return Design(self._turned(matrix), self.penalties, self.head_start)
+        matrix = self.aliasing.rotated(self.columns(self.frame.evaluator))
+        return Design(matrix, self._penalties, self._start)
 
     def release(self) -> None:
         """Free the design, which takes most of a test's memory. It is made again if wanted."""
         vars(self).pop("design", None)
 
-    def on(self, evaluator: Evaluator) -> tuple[Floats, Bools]:
-        """The design on new rows, and for each the `aliased` columns that leave it undetermined."""
-        values = ((term, *term.smooth.values(evaluator)) for term in self.terms)
-        blocks = ((term, slice(None), term.at(x), by) for term, x, by in values)
-        matrix = self._named(evaluator, blocks)
-        broken = self.aliasing.broken(matrix)
-        return self._turned(matrix), broken
+    def curves_of(self, term: Term) -> list[Curve]:
+        return [curve for curve in self.curves if curve.term is term]
 
-    def _named(self, evaluator: Evaluator, blocks: Pieces) -> Floats:
-        return _laid_out(self.frame.parametric, evaluator, blocks, self.curves, len(self.names))
+    def parametric_terms(self) -> Iterator[tuple[tuple[Coding, ...], slice]]:
+        """Each with its place among the `names`."""
+        start = 0
+        for term in self.frame.parametric.terms:
+            yield term, slice(start, start := start + math.prod(len(c.suffixes) for c in term))
 
-    def _turned(self, matrix: Floats) -> Floats:
-        return _rotated(matrix, len(self.names), self.kept, self.rotation)
+    def columns(self, evaluator: Evaluator) -> Floats:
+        """The named columns and then the penalised ones, on the training rows or on new ones."""
+        named, parametric = len(self.names), self.frame.parametric
+        spare = named + self._penalties.shape[1] - len(parametric.names)
+        matrix = parametric.matrix(evaluator, spare)
+        for term in self.terms:
+            here, free = term, term.basis.n_free
+            if evaluator is not self.frame.evaluator:
+                x, by = term.smooth.values(evaluator)
+                here = Term(term.smooth, term.basis, x, by, term.at(x))
+            for rows in row_blocks(evaluator.n, term.width):
+                columns, first, rest = here.on(rows), matrix[rows, :named], matrix[rows, named:]
+                for curve in self.curves_of(term):
+                    j = curve.level
+                    factor = here.by[rows, j, None] / term.units[j] if term.smooth.by else 1.0
+                    np.multiply(columns[:, :free], factor, out=first[:, curve.free])
+                    np.multiply(columns[:, free:], factor, out=rest[:, curve.penalised])
+        return matrix
 
     def loadings(self, free: slice, penalised: slice = slice(0)) -> Floats:
         """Takes the design's coefficients to those of some named and some penalised columns."""
-        count, width = len(self.kept), self.design.matrix.shape[1]
+        count, width = self.design.n_free, self.design.matrix.shape[1]
         named = np.zeros((len(self.names), width))
-        named[self.kept, :count] = self.rotation
+        named[self.aliasing.kept, :count] = self.aliasing.rotation
         first, last, _ = penalised.indices(width - count)
         return np.vstack([named[free], np.eye(last - first, width, count + first)])
 
 
 def build_space(frame: ModelFrame, terms: Sequence[Term], rows: Ints | None = None) -> Space:
-    """The design covers all rows, but columns that `rows` cannot tell apart are aliased.
-
-    Smooths that share a variable overlap only in functions that neither penalises. Aliasing those
-    in the smooth with more variables gives the fit that mgcv's side constraints give.
-    """
-    names = frame.parametric.names
-    check_width(len(names) + sum(t.width * t.by.shape[1] for t in terms), frame.n, "The model")
-    first_free = {}
-    for term in sorted(terms, key=lambda term: term.x.shape[1]):
-        first_free[id(term)] = len(names)
-        names += [f"{curve} ({part})" for curve in term.smooth.names for part in _parts(term)]
-    curves, smoothing, penalised = [], 0, 0
-    for term in terms:
-        (count, width), free = term.basis.penalties.shape, first_free[id(term)]
-        for level, name in enumerate(term.smooth.names):
-            places = ((free, term.basis.n_free), (penalised, width), (smoothing, count))
-            curves.append(Curve(name, term, level, *(slice(a, a + b) for a, b in places)))
-            free, penalised, smoothing = (a + b for a, b in places)
-    penalties, head_start = np.zeros((smoothing, penalised)), np.zeros(smoothing)
-    for curve in curves:
-        penalties[curve.smoothing, curve.penalised] = curve.term.basis.penalties
-        # mgcv's own scaling of a thin plate basis makes it begin about this much smoother.
-        smooth = curve.term.smooth
-        head_start[curve.smoothing] = 2 * (
-            smooth.function == "s" and smooth.margins[0].basis == "tp"
-        )
-    blocks = _on_training_rows(terms)
-    matrix = _laid_out(frame.parametric, frame.evaluator, blocks, curves, len(names))
-    fitted = matrix[slice(None) if rows is None else rows, : len(names)]
-    kept, rotation = orthonormalise(fitted)
-    layout = (tuple(terms), tuple(curves), tuple(names), kept, rotation)
-    space = Space(frame, *layout, penalties, head_start, Aliasing.of(fitted, kept, rotation))
-    matrix = _rotated(matrix, len(names), kept, rotation)
-    vars(space)["design"] = Design(matrix, penalties, head_start)
-    return space
+    """That of the parametric terms and these, unless it is too wide."""
+    width = len(frame.parametric.names) + sum(term.width * term.by.shape[1] for term in terms)
+    check_width(width, frame.n, "The model")
+    return Space(frame, tuple(terms), slice(None) if rows is None else rows)
 
 
 def _parts(term: Term) -> list[str]:
@@ -130,36 +127,3 @@ def _parts(term: Term) -> list[str]:
     if len(term.sizes) == term.x.shape[1] == 1 and marginal.has_constant and count <= len(low):
         return low[:count]
     return [f"unpenalised part {j + 1}" for j in range(count)]
-
-
-def _on_training_rows(terms: Sequence[Term]) -> Pieces:
-    for term in terms:
-        for rows in row_blocks(len(term.x), term.width):
-            yield term, rows, term.on(rows), term.by[rows]
-
-
-def _laid_out(
-    parametric: Parametric,
-    evaluator: Evaluator,
-    blocks: Pieces,
-    curves: Sequence[Curve],
-    named: int,
-) -> Floats:
-    """The named columns and then the penalised ones."""
-    width = named + (curves[-1].penalised.stop if curves else 0)
-    matrix = parametric.matrix(evaluator, spare=width - len(parametric.names))
-    for term, rows, columns, by in blocks:
-        free, first, rest = term.basis.n_free, matrix[rows, :named], matrix[rows, named:]
-        for curve in (curve for curve in curves if curve.term is term):
-            multiplier = by[:, [curve.level]] / term.units[curve.level] if term.smooth.by else 1.0
-            np.multiply(columns[:, :free], multiplier, out=first[:, curve.free])
-            np.multiply(columns[:, free:], multiplier, out=rest[:, curve.penalised])
-    return matrix
-
-
-def _rotated(matrix: Floats, named: int, kept: Ints, rotation: Floats) -> Floats:
-    """In place, the design's free columns instead of the named ones."""
-    first = named - len(kept)
-    for rows in row_blocks(len(matrix), named):
-        matrix[rows, first:named] = (rotation.T @ matrix[rows, kept].T).T
-    return matrix[:, first:]

@@ -76,11 +76,8 @@ class SplineClass(CompiledClass):
         """
         chosen = self._rows(rows)
         z = self._aligned(target, "target", chosen)
-        w = (
-            self.frame.weights[chosen]
-            if weights is None
-            else self._aligned(weights, "weights", chosen)
-        )
+        own = self.frame.weights[chosen]
+        w = own if weights is None else self._aligned(weights, "weights", chosen)
         if w.min() < 0 or w.max() == 0:
             raise DataError("`weights` must be 0 or more, and not all 0.")
         objective = Objective.plain(LEAST_SQUARES, z, w)
@@ -144,26 +141,23 @@ class SplineClass(CompiledClass):
         """Another engine fits the same loss, with its own bases of the sizes that were reached."""
         loss = self.frame.source.family
         if isinstance(loss, Convex):
-            fit = self._convex_null(loss, seen)
-            return SplineNull(fit, describe(fit.space, loss))
+            return self._convex_null(loss, seen)
         fit = self._efficient_fit(seen)
         description = describe(fit.space, fit.family)
         if not isinstance(self.engine, Native):
             fit = self.engine.fit(fit.space, fit.objective, fit.rows, "REML")
         return SplineNull(fit, description)
 
-    def _convex_null(self, loss: Convex, seen: Covariates) -> SplineFit:
+    def _convex_null(self, loss: Convex, seen: Covariates) -> SplineNull:
         frame, squares = self.frame, self._objective(np.arange(self.nobs))
         # Least squares sees an exact fit, which the spreading of ties would hide.
         self._checked(refit(self.space, squares))
         y = loss.tested_response(squares.y, frame.response.name, frame.seed)
         objective = replace(squares, y=y, dependence=frame.dependence)
-        fit = self._checked(
-            fit_convex(self.space, loss, objective, seen.ranks, self._first_fit, grow=True)
-        )
-        width = len(fit.solution.coefficients)
+        fit = fit_convex(self.space, loss, objective, seen.ranks, self._first_fit, grow=True)
+        width = len(self._checked(fit).solution.coefficients)
         loss.check_null(squares.y, y, fit.local.predictor, frame.response.name, width)
-        return fit
+        return SplineNull(fit, describe(fit.space, loss))
 
     @cached_property
     def _container(self) -> Container:
@@ -187,10 +181,8 @@ class SplineClass(CompiledClass):
         return GamFit.of(fit, method, self.engine)
 
     def _fit_convex(self, loss: Convex, objective: Objective, rows: Ints) -> GamFit:
-        space, whole = (
-            self._space_on(self.space.terms, rows),
-            objective.on_all_rows(rows, self.nobs),
-        )
+        space = self._space_on(self.space.terms, rows)
+        whole = objective.on_all_rows(rows, self.nobs)
         undetermined: frozenset[str] = frozenset()
 
         def first(space: Space, working: Objective) -> SplineFit:
@@ -200,19 +192,11 @@ class SplineClass(CompiledClass):
 
         fit = fit_convex(space, loss, whole, hunted_covariates(self.frame).ranks, first, grow=False)
         sandwich = induced_sandwich(fit, loss, whole)._replace(undetermined=undetermined)
-        return ConvexFit(
-            objective,
-            rows,
-            fit.space,
-            fit.solution,
-            engine=self.engine,
-            sandwich=sandwich,
-            loss=loss,
-        )
+        fields = (objective, rows, fit.space, fit.solution)
+        return ConvexFit(*fields, engine=self.engine, sandwich=sandwich, loss=loss)
 
     def _space_on(self, terms: tuple[Term, ...], rows: Ints) -> Space:
-        whole = np.bincount(rows, minlength=self.nobs).all()
-        if whole and terms is self.space.terms:
+        if terms is self.space.terms and np.bincount(rows, minlength=self.nobs).all():
             return self.space
         return build_space(self.frame, terms, rows)
 

@@ -8,21 +8,26 @@ from functools import cached_property
 import numpy as np
 
 from semifit.arrays import Floats
-from semifit.bases import thin_plate
 from semifit.bases.b_splines import p_spline
 from semifit.bases.basis import Basis, SumBasis, build_basis
 from semifit.bases.cubic import Cubic, cubic_regression, cyclic_cubic
 from semifit.bases.marginal import Marginal
 from semifit.bases.random_effects import random_effect
+from semifit.bases.thin_plate import thin_plate
 from semifit.errors import DataError, SemifitError
 from semifit.formula.frame import ModelFrame
 from semifit.formula.sizes import check_width, most_columns
 from semifit.formula.smooths import Margin, Smooth
 from semifit.learners.encoding import Encoding
 
-_DEFAULT_K, _DEFAULT_TENSOR_K = 10, 5
+# mgcv's defaults: k for a smooth and for a tensor product's margin, and a thin plate spline's
+# penalised columns for one, two and more variables.
+_DEFAULT_K, DEFAULT_TENSOR_K, _DEFAULT_RANKS = 10, 5, (8, 27, 100)
+# With fewer rows than this for each, an `ml()` term's straight lines are shrunk.
 _ROWS_PER_LINE = 15
-_MOST_STORED_ROWS = 50_000
+# Storing columns trades memory for time, as counting distinct points on more rows trades time for
+# an earlier refusal.
+_MOST_STORED_ROWS, _COUNTED_ROWS = 50_000, 1000
 # An `ml()` term is also held encoded, and is copied whenever it gains a part.
 _LEARNED_COPIES = 4
 
@@ -79,7 +84,8 @@ class LearnedTerm(Term):
     def linear(cls, smooth: Smooth, x: Floats, by: Floats) -> LearnedTerm:
         """The constant and the straight lines, which are shrunk only if there are many."""
         encoding = Encoding.learn(x, [bool(variable.levels) for variable in smooth.variables])
-        z, term = encoding(x), cls(smooth, SumBasis.empty(encoding), x, by, np.empty((len(x), 0)))
+        empty = SumBasis((), np.empty(0, np.intp), np.empty((0, 0)), np.empty(0), encoding)
+        z, term = encoding(x), cls(smooth, empty, x, by, np.empty((len(x), 0)))
         levels = np.bincount(encoding.source)[encoding.source] > 1
         shrunk = levels | (np.count_nonzero(~levels) * _ROWS_PER_LINE > len(x))
         identity = np.eye(1 + len(shrunk))
@@ -116,13 +122,12 @@ def build_terms(
     parametric = len(frame.parametric.names)
     widths = [_width(smooth, own) for smooth, own in zip(smooths, sizes, strict=True)]
     if parametric + sum(widths) > most_columns(frame.n):
-        first, least = frame.evaluator.on(slice(1000)), []
+        first, least = frame.evaluator.on(slice(_COUNTED_ROWS)), []
         for smooth, own in zip(smooths, sizes, strict=True):
             counts = (len(np.unique(x, axis=0)) for x in smooth.by_margin(smooth.values(first)[0]))
             margins = zip(smooth.margins, own, counts, strict=True)
-            least.append(
-                _width(smooth, [k if m.basis == "re" else min(k, n) for m, k, n in margins])
-            )
+            ks = [k if margin.basis == "re" else min(k, n) for margin, k, n in margins]
+            least.append(_width(smooth, ks))
             check_width(least[-1], frame.n, f"`{smooth.label}`")
         check_width(parametric + sum(least), frame.n, "The model")
     return [build_term(frame, smooth, own) for smooth, own in zip(smooths, sizes, strict=True)]
@@ -145,8 +150,8 @@ def build_term(frame: ModelFrame, smooth: Smooth, sizes: Sequence[int]) -> Term:
     try:
         marginals = [_marginal(*each) for each in zip(margins, parts, sizes, strict=True)]
         if smooth.function != "s":
-            blocks = zip(marginals, margins, parts, strict=True)
-            marginals = [_tensor_factor(*each, smooth.function == "ti") for each in blocks]
+            factors = zip(marginals, margins, parts, strict=True)
+            marginals = [_tensor_factor(*each, smooth.function == "ti") for each in factors]
     except SemifitError:
         raise
     except ValueError as error:
@@ -164,25 +169,26 @@ def written_size(margin: Margin, smooth: Smooth) -> int:
     if margin.basis == "re":
         return math.prod(len(variable.levels) or 1 for variable in margin.variables)
     if margin.k or smooth.function != "s":
-        return margin.k or _DEFAULT_TENSOR_K
+        return margin.k or DEFAULT_TENSOR_K
     if margin.basis == "tp":
-        return thin_plate.default_size(len(margin.variables), _thin_plate_order(margin))
+        return _thin_plate_order(margin)[1] + _DEFAULT_RANKS[min(len(margin.variables), 3) - 1]
     return _DEFAULT_K
 
 
-def _thin_plate_order(margin: Margin) -> int:
-    return margin.order[0] if margin.order else thin_plate.default_order(len(margin.variables))
+def _thin_plate_order(margin: Margin) -> tuple[int, int]:
+    """By default the lowest that gives a smooth surface. With it, the number of polynomials."""
+    dimension = len(margin.variables)
+    order = margin.order[0] if margin.order else (dimension + 3) // 2
+    return order, math.comb(order + dimension - 1, dimension)
 
 
 def _marginal(margin: Margin, x: Floats, k: int) -> Marginal:
     """The basis "open" is "cr" with a penalty that follows the density of the data."""
     match margin.basis:
         case "tp":
-            order = _thin_plate_order(margin)
-            check_width(
-                math.comb(order + x.shape[1] - 1, x.shape[1]), len(x), "A thin plate spline"
-            )
-            return thin_plate.thin_plate(x, k, order, margin.knots)
+            order, polynomials = _thin_plate_order(margin)
+            check_width(polynomials, len(x), "A thin plate spline")
+            return thin_plate(x, k, order, margin.knots)
         case "cc":
             return cyclic_cubic(x, k, margin.knots)
         case "ps":

@@ -15,9 +15,7 @@ def describe(space: Space, loss: Loss) -> Description:
     parts += [_smooth(term, frame.terms.intercept) for term in space.terms]
     parts += [f"the known {node.text}" for node in frame.terms.offsets]
     if source.offset is not None:
-        parts.append(
-            f"the offset {source.offset}" if isinstance(source.offset, str) else "the offset"
-        )
+        parts.append("the offset" + (f" {source.offset}" if isinstance(source.offset, str) else ""))
     given = list(dict.fromkeys([*frame.predictors, *frame.covariates]))
     total = f"the sum of {listed(parts)}" if len(parts) > 1 else listed(parts or ["zero"])
     splines = (term for term in space.terms if term.smooth.margins[0].basis not in ("re", "ml"))
