@@ -39,16 +39,18 @@ class Marginal:
 
         The penalised columns then run from smooth to rough.
         """
-        count, size = np.count_nonzero(self.penalty == 0), np.sqrt(len(values))
-        free, rough = np.hsplit(values, [count])
-        change, penalty = np.zeros((values.shape[1],) * 2), np.zeros(values.shape[1])
+        free, penalised = self.penalty == 0, self.penalty > 0
+        size = np.sqrt(len(values))
+        change, penalty = np.zeros((len(free), len(free))), np.zeros(len(free))
+        count = np.count_nonzero(free)
         # The free columns are low powers, so their Gram matrix is well conditioned.
-        inverse = np.linalg.inv(np.linalg.cholesky(free.T @ free)).T
+        inverse = np.linalg.inv(np.linalg.cholesky(values[:, free].T @ values[:, free])).T
         change[:count, :count] = inverse * size
-        if rough.size:
-            flat, unit = free @ inverse, self.penalty[count:] ** -0.5
-            overlap = flat.T @ rough
-            _, sizes, axes = np.linalg.svd((rough - flat @ overlap) * unit, full_matrices=False)
+        if penalised.any():
+            flat, unit = values[:, free] @ inverse, self.penalty[penalised] ** -0.5
+            overlap = flat.T @ values[:, penalised]
+            rest = (values[:, penalised] - flat @ overlap) * unit
+            _, sizes, axes = np.linalg.svd(rest, full_matrices=False)
             sizes = np.maximum(sizes, _ROUNDING * sizes[0])
             change[count:, count:] = unit[:, None] * axes.T * (size / sizes)
             change[:count, count:] = -inverse @ overlap @ change[count:, count:]

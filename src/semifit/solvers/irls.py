@@ -16,7 +16,7 @@ from semifit.solvers.design import Design
 from semifit.solvers.quadratic import Solution, expand, least_squares
 from semifit.solvers.search import choose_smoothing
 
-# Smoothing parameters are held after the second of these, which stops them cycling or running off.
+# The most steps of a fit, and of those that move the smoothing parameters, which might cycle.
 ITERATIONS, _TUNING_ITERATIONS = 100, 20
 # A step is halved at most so often, until the loss has risen by no more than this rounding error.
 _HALVINGS, _ROUNDING = 40, 1e-10

@@ -30,7 +30,7 @@ class Solution:
 
     @cached_property
     def covariance(self) -> Floats:
-        """The Bayesian covariance (X'WX + S)^-1, for a scale of one."""
+        """The Bayesian covariance (X'WX + S)^-1, for a dispersion of one."""
         root = inverted(np.linalg.cholesky(self.gram + np.diag(self.diagonal)))
         return root.T @ root
 

@@ -11,10 +11,11 @@ from semifit.solvers.quadratic import Point, Quadratic
 _TOLERANCE, _STEPS = 1e-5, 100
 # Newton's steps are capped at this length, and halved at most so often until the criterion falls.
 _LONGEST_STEP, _HALVINGS = 4.0, 14
-# With fewer degrees of freedom than this left under a penalty, the criterion is nearly flat. Steps
-# there are near one unit, and those over this length leap to this many, or to a share of tolerance.
+# With fewer degrees of freedom than this left under a penalty, the criterion is nearly flat and
+# Newton's steps are near one unit. One over the next length leaps instead: back to that many edf,
+# or on to this share of the tolerance.
 _STRAIGHT, _CRAWL, _OF_TOLERANCE = 0.3, 0.85, 0.1
-# Slopes there shrink with the edf, and the tolerance with them, down to these floors on each.
+# Slopes there shrink with the edf, so the tolerance does. Neither falls under these floors.
 _LEAST_EDF, _LEAST_SHARE = 1e-12, 1e-4
 # A penalty does nothing or everything this far in its logarithm from halving the extreme columns.
 # A curve that plunges over a run of zeros is held by far less than any one column's information.

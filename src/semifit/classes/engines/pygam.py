@@ -100,9 +100,8 @@ def _term(term: Term, first: int, by: int | None) -> Any:
     """A term on the columns from `first`, with knots over all of the class's rows."""
     import pygam
 
-    sizes = (
-        term.sizes if len(term.sizes) == term.x.shape[1] else [DEFAULT_TENSOR_K] * term.x.shape[1]
-    )
+    sizes = term.sizes if len(term.sizes) == (d := term.x.shape[1]) else [DEFAULT_TENSOR_K] * d
+    # The splines are cubic, or quadratic for three columns or fewer.
     splines = [
         pygam.s(first + j, max(k, 3), min(max(k - 1, 2), 3), edge_knots=[x.min(), x.max()])
         for j, (k, x) in enumerate(zip(sizes, term.x.T, strict=True))

@@ -23,6 +23,8 @@ from semifit.solvers.quadratic import RIDGE, Solution
 _TURNS, _SETTLED = 6, 0.3
 # An `ml()` term is learned again in these turns, once the working problem has seen a curve.
 _RELEARNING = (1, 2)
+# The rough first fit is only a start, so it stops within this many standard errors.
+_ROUGH = 1.0
 
 
 def fit_convex(
@@ -67,7 +69,7 @@ def fit_convex(
                 fit = fit_and_grow(fit.space, working, fit)
             elif turn == 0 and not space.frame.learned:
                 # Beside a straight line, a curve passes for noise. So start from a rough fit.
-                fit = SplineFit.whole(space, minimise(design, working, 1.0, steps=0), working)
+                fit = SplineFit.whole(space, minimise(design, working, _ROUGH, steps=0), working)
             else:
                 fit = refit(fit.space, working, fit.solution.log_smoothing)
             design, solution = fit.space.design, fit.solution

@@ -18,7 +18,7 @@ _COARSE = 4
 def leaves_pattern(fit: SplineFit, term: Term, margin: int, others: Floats, used: Floats) -> bool:
     """Whether residuals vary on a finer scale than a margin's knots, in coarse cells of `others`.
 
-    The term's curves have `used` that many degrees of freedom.
+    The term's curves have `used` that many degrees of freedom, besides the two of a line.
     """
     local, dependence = fit.local, fit.frame.dependence
     variance = local.curvature * local.pearson / (fit.nobs - fit.edf)
