@@ -80,7 +80,7 @@ def is_written(model: Any) -> bool:
 
 def formula_of(written: Any) -> tuple[str, FunctionClass | None]:
     """With the user's class, if it is one."""
-    own = written if isinstance(written, FunctionClass) else None
+    own = None if isinstance(written, str) or not isinstance(written, FunctionClass) else written
     if not isinstance(formula := written if own is None else own.formula, str):
         raise SemifitError(
             "A class of your own needs `nobs`, and a `formula` such as 'y ~ x + z' that names the "

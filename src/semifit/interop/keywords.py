@@ -52,11 +52,12 @@ def refusing_others[**P, R](
     """
 
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
-        named = list(inspect.signature(function).parameters)
+        named: dict[str, object] = dict(inspect.signature(function).parameters)
+        kinds = KINDS if named.pop("dependence", None) else {}
 
         @functools.wraps(function)
         def checked(*arguments: P.args, **keywords: P.kwargs) -> R:
-            known = dict.fromkeys(k for n in named for k in (KINDS if n == "dependence" else [n]))
+            known = named | kinds
             for name in (name for name in keywords if name not in known):
                 way_out = advice.get(name.replace(".", "_")) or nearest(name, known, 0.7).strip()
                 raise SemifitError(

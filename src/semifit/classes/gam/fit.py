@@ -48,7 +48,7 @@ class GamFit(SplineFit):
         return cls(*fields, engine=engine, method=method)
 
     def __repr__(self) -> str:
-        return f"GamFit({self.frame.title!r}, {self.family}, edf={self.edf:.2f})"
+        return f"GamFit({self.frame.title!r}, {self.family}, edf={self.edf:z.2f})"
 
     def summary(self, alpha: float = 0.05) -> Summary:
         """The model, its coefficients and each smooth's edf, as text or notebook HTML."""
@@ -153,8 +153,8 @@ class GamFit(SplineFit):
         return ends if link else self.objective.family.interval(predictor, ends)
 
     def _by_name(self, values: Floats) -> pd.Series:
-        series = super()._by_name(values)
-        return series.mask(series.index.isin(self.sandwich.undetermined if self.sandwich else ()))
+        series, lost = super()._by_name(values), self.sandwich and self.sandwich.undetermined
+        return series.mask(series.index.isin(lost)) if lost else series
 
     @cached_property
     def _assessment(self) -> tuple[float, float]:

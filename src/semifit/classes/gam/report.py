@@ -26,7 +26,7 @@ def summarise(fit: GamFit, alpha: float) -> Summary:
 
 
 def _described(fit: GamFit) -> tuple[tuple[str, str], ...]:
-    frame, aliased = fit.frame, fit.params.index[fit.params.isna()].tolist()
+    frame, aliased = fit.frame, [name for name, value in fit.params.items() if np.isnan(value)]
     held = fit.local.n_at_bounds
     errors = frame.source.origin and frame.source.origin.errors
     rows = {
@@ -50,14 +50,14 @@ def _quality(fit: GamFit) -> tuple[tuple[str, str], ...]:
     if isinstance(fit.family, Convex):
         label = "Loss" if fit.family.kink is None else "Check loss"
         loss = [(label, f"{fit.deviance / 2:.7g}")] * bool(np.isfinite(fit.deviance))
-        return (*loss, ("Total edf", f"{fit.edf:.2f}"))
+        return (*loss, ("Total edf", f"{fit.edf:z.2f}"))
     constant = Design(np.ones((fit.nobs, 1)), np.empty((0, 0)))
     level = minimise(constant, fit.objective, _TOLERANCE).coefficients
     explained = 1 - fit.deviance / fit.objective.at(level + fit.objective.offset).deviance
     rows = [
         ("Deviance", f"{fit.deviance:.7g}; {explained:.1%} explained"),
         ("Scale", f"{fit.scale:.5g}"),
-        ("Total edf", f"{fit.edf:.2f}"),
+        ("Total edf", f"{fit.edf:z.2f}"),
     ]
     if fit.space.design.n_smoothing:
         name = "UBRE" if fit.method == "GCV" and fit.family.known_dispersion else fit.method
@@ -66,20 +66,21 @@ def _quality(fit: GamFit) -> tuple[tuple[str, str], ...]:
 
 
 def _coefficients(fit: GamFit, alpha: float) -> Grid:
-    z, interval = "z" if np.isinf(fit._df) else "t", fit.conf_int(alpha=alpha)
+    z, (lower, upper) = "z" if np.isinf(fit._df) else "t", fit.conf_int(alpha=alpha).to_numpy().T
+    params, errors = fit.params, fit.bse
     columns = {
-        "coef": fit.params.map("{:.5g}".format),
-        "std err": fit.bse.map("{:.4g}".format),
-        z: (fit.params / fit.bse).map("{:.2f}".format),
-        f"P>|{z}|": fit.pvalues.map(lambda p: "<1e-16" if p < 1e-16 else f"{p:.2g}"),
-        f"[{alpha / 2:g}": interval.lower.map("{:.4g}".format),
-        f"{1 - alpha / 2:g}]": interval.upper.map("{:.4g}".format),
+        "coef": map("{:.5g}".format, params),
+        "std err": map("{:.4g}".format, errors),
+        z: map("{:.2f}".format, params / errors),
+        f"P>|{z}|": ("<1e-16" if p < 1e-16 else f"{p:.2g}" for p in fit.pvalues),
+        f"[{alpha / 2:g}": map("{:.4g}".format, lower),
+        f"{1 - alpha / 2:g}]": map("{:.4g}".format, upper),
     }
-    rows = zip(fit.params.index, *columns.values(), strict=True)
+    rows = zip(params.index, *columns.values(), strict=True)
     return Grid(("", *columns), tuple(row for row in rows if row[1] != "nan"))
 
 
 def _smooths(fit: GamFit) -> Grid:
     curves = zip(fit.space.curves, fit.smooth_edf, strict=True)
-    rows = ((c.name, f"{edf:.2f}", str(c.term.width)) for c, edf in curves)
+    rows = ((c.name, f"{edf:z.2f}", str(c.term.width)) for c, edf in curves)
     return Grid(("", "edf", "at most"), tuple(rows))
