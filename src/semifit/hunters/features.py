@@ -83,24 +83,30 @@ class Features:
 
         The array is overwritten by the next one.
         """
-        rows = np.arange(self.codes.shape[1]) if rows is None else rows
+        rows = (np.arange(self.codes.shape[1]) if rows is None else rows).astype(np.uint32)
         step = min(max(128, _CHUNK_ENTRIES // max(len(self), 1) // 16 * 16), 4096, len(rows))
         buffer = np.empty(len(self) * step, np.float32)
         for start in range(0, len(rows), step):
             chunk = rows[start : start + step]
             out = buffer[: len(self) * len(chunk)].reshape(len(self), len(chunk))
-            _multiply(self.table, self.codes.take(chunk, axis=1), self.functions, self.factors, out)
+            _multiply(self.table, self.codes, chunk, self.functions, self.factors, out)
             yield slice(start, start + step), out
 
 
 @compiled
-def _multiply(table: Floats, codes: Ints, functions: Ints, factors: Ints, out: Floats) -> None:
-    count = codes.shape[1]
-    base = np.empty((len(functions), count), np.float32)
+def _multiply(
+    table: Floats, codes: Ints, rows: Ints, functions: Ints, factors: Ints, out: Floats
+) -> None:
+    count, latest = len(rows), -1
+    base, cells = np.empty((len(functions), count), np.float32), np.empty(count, np.uint32)
     for b in range(len(functions)):
         column, slot = functions[b, 0], functions[b, 1]
+        if column != latest:
+            for i in range(count):
+                cells[i] = codes[column, rows[i]]
+        latest = column
         for i in range(count):
-            base[b, i] = table[codes[column, i], slot]
+            base[b, i] = table[cells[i], slot]
     for f in range(len(factors)):
         a, b, c = factors[f, 0], factors[f, 1], factors[f, 2]
         for i in range(count):
