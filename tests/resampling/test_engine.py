@@ -98,3 +98,12 @@ def test_halves_are_equal_and_disjoint(n):
     assert set(first.sum(axis=1)) == set(second.sum(axis=1)) == {5}
     assert not (first * second).any()
     np.testing.assert_allclose(first.mean(axis=0), 5 / n, atol=0.12)
+
+
+@pytest.mark.parametrize(("p", "drawn"), [(0.4, 64), (0.25, 128), (0.15, 256), (0.09, 512)])
+def test_resampling_stops_when_the_pvalue_is_known_to_a_fifth_of_itself(p, drawn):
+    batches = (stats.norm.ppf((np.arange(k) + 0.5) / k)[:, None, None] for k in (64, 64, 128, 256))
+    observed = np.full((1, 2), stats.norm.isf(p))
+    verdict = aggregate(observed, (b.repeat(2, 2) for b in batches), 512, rule("mean"), np.asarray)
+    assert len(verdict.null_distribution) == drawn
+    assert np.sqrt((1 - p) / (p * drawn)) < 0.2

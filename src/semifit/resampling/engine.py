@@ -9,8 +9,8 @@ from semifit.arrays import Floats
 from semifit.resampling.nulls import SMALLEST_PVALUE, Null
 from semifit.resampling.reference import Aggregator, mean_over_more_splits
 
-# Resampling stops once this many replicates exceed the statistic (Besag and Clifford 1991):
-# the p-value is then large, and known to about a fifth of itself.
+# Resampling stops once the p-value is known to about a fifth of itself, as a small one is when this
+# many replicates exceed the statistic (Besag and Clifford 1991). A large one needs 1 - p as many.
 _ENOUGH_EXCEEDANCES = 30
 
 
@@ -66,7 +66,8 @@ def aggregate(
     for batch in batches:
         drawn.append(batch)
         verdict = _refer(observed, adjust(np.concatenate(drawn)), rule)
-        if rule.lazy and verdict.pvalue * len(verdict.null_distribution) >= _ENOUGH_EXCEEDANCES:
+        exceeding = verdict.pvalue * len(verdict.null_distribution)
+        if rule.lazy and exceeding >= _ENOUGH_EXCEEDANCES * (1 - verdict.pvalue):
             break
     if bound.pvalue < verdict.pvalue:
         return replace(verdict, pvalue=bound.pvalue, bounded=True)
