@@ -44,6 +44,12 @@ def test_a_convex_loss(data, monkeypatch):
     )
 
 
+def test_a_missing_argument_is_named(data, monkeypatch):
+    monkeypatch.setitem(losses.KINDS, "upper", lambda tail: losses.Quantile(1 - tail))
+    with pytest.raises(sf.SemifitError, match="needs the argument `tail`"):
+        sf.gam("y ~ x", data, "upper")
+
+
 class Counts(losses.Family):
     name, links, power, allows_zero = "counts", ("log",), 1, True
 
@@ -61,9 +67,9 @@ def test_a_family(data, monkeypatch):
 class Fortnights(dependence.Dependence):
     unit, numeric = "fortnight", True
 
-    @classmethod
-    def of(cls, values):
-        return super().of(values // 14)
+    @staticmethod
+    def labels(values):
+        return 1000 + values // 14
 
 
 @pytest.mark.parametrize(
@@ -82,6 +88,8 @@ def test_a_dependence(data, monkeypatch, test):
     result = test(data=data, days="t")
     same(result, test(data=data, groups=data.t // 14))
     assert "in 22 fortnights" in str(result.summary())
+    with pytest.raises(sf.SemifitError, match="only one of `groups=` and `days=`"):
+        test(data=data, days="t", groups="k")
 
 
 class CellMeans(ProjectedClass):

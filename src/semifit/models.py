@@ -19,6 +19,7 @@ from semifit.formula.table import Table
 from semifit.interop.keywords import FITTING, refusing_others
 from semifit.interop.same_rows import on_data
 from semifit.learners.estimators import check_regressor
+from semifit.summary import listed
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ def read_model(
     `dependence`, are None if not given."""
     options = {name: copy(value) for name, value in options.items() if value is not None}
     units = {name: value for name, value in (dependence or {}).items() if value is not None}
+    if len(units) > 1:
+        raise SemifitError(f"Pass only one of {listed([f'`{name}=`' for name in units])}.")
     if "learner" in options:
         check_regressor(options["learner"], "learner")
     if isinstance(model, CompiledClass | GamFit):

@@ -21,7 +21,7 @@ _PROBES = 128
 class Dependence:
     """`codes` has each row's unit, numbered from 0. Units are independent, and never parted.
 
-    A kind says how its argument gives the units, in `of`, and what to call them.
+    A kind says how its argument gives the units, in `labels`, and what to call them.
     """
 
     codes: Ints
@@ -36,7 +36,12 @@ class Dependence:
     @classmethod
     def of(cls, values: NDArray[Any]) -> Self:
         """From the argument's value on each row in use."""
-        return cls(pd.factorize(values)[0])
+        return cls(pd.factorize(cls.labels(values))[0])
+
+    @staticmethod
+    def labels(values: NDArray[Any]) -> NDArray[Any]:
+        """Anything that is equal for the rows of one unit, and only for those."""
+        return values
 
     @cached_property
     def count(self) -> int:

@@ -59,9 +59,14 @@ def _read(text: str) -> Loss:
     call = parse(text)
     if call.kind not in ("name", "call"):
         raise FormulaError(f"The family {text!r} must be one name or call.")
-    bound = match_arguments(call, tuple(inspect.signature(build).parameters))
-    given = ((name, node) for name, node in bound.items() if node.text != "NULL")
-    return build(**{name: (_word if name in _WORDS else _number)(node) for name, node in given})
+    bound = match_arguments(call, tuple(parameters := inspect.signature(build).parameters))
+    given = {name: node for name, node in bound.items() if node.text != "NULL"}
+    for name in (k for k, each in parameters.items() if each.default is each.empty):
+        if name not in given:
+            raise SemifitError(f"The family {text!r} needs the argument `{name}`.")
+    return build(
+        **{name: (_word if name in _WORDS else _number)(node) for name, node in given.items()}
+    )
 
 
 def _word(node: Node) -> str:
