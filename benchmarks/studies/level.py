@@ -12,8 +12,12 @@ from benchmarks.designs.true_semiparametric import TRUE_NULLS
 from benchmarks.designs.true_uneven import DOMINATED, MANY_LEVELS
 from benchmarks.harness import excessive, header, pvalues, row
 
+FURTHER = ("binary-surfaces", "cyclic-counts", "tweedie", "random-effects", "binary-random-effects")
+SLOW = ("rough-surface",)
 SETS = {
-    "models": TRUE_MODELS,
+    "models": {name: each for name, each in TRUE_MODELS.items() if name not in FURTHER + SLOW},
+    "further": {name: TRUE_MODELS[name] for name in FURTHER},
+    "slow": {name: TRUE_MODELS[name] for name in SLOW},
     "nulls": TRUE_NULLS,
     "real": REAL,
     "large": TRUE_LARGE,
