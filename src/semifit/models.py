@@ -83,13 +83,14 @@ def is_written(model: Any) -> bool:
 
 def formula_of(written: Any) -> tuple[str, FunctionClass | None]:
     """With the user's class, if it is one."""
-    own = None if isinstance(written, str) or not isinstance(written, FunctionClass) else written
-    if not isinstance(formula := written if own is None else own.formula, str):
+    if isinstance(written, str):
+        return written, None
+    if not (isinstance(written, FunctionClass) and isinstance(written.formula, str)):
         raise SemifitError(
             "A class of your own needs `nobs`, and a `formula` such as 'y ~ x + z' that names the "
             "response and the covariates."
         )
-    return formula, own
+    return written.formula, written
 
 
 def _read_compiled(

@@ -17,6 +17,8 @@ from semifit.summary import Grid, Summary
 
 # Fits agree within this RMS difference, as a share of their spread, and this difference in edf.
 _FITTED, _EDF = 1e-3, 0.1
+# A flat fit's spread is taken as this share of the response's.
+_FLAT = 1e-3
 
 
 @dataclass(frozen=True, repr=False)
@@ -82,7 +84,7 @@ def _fit(ours: GamFit) -> Crosscheck:
         {"semifit": _quantities(ours), "mgcv": _quantities(theirs) | theirs.reported}
     )
     gap = np.sqrt(np.mean((ours.fittedvalues - theirs.fittedvalues) ** 2))
-    gap /= max(theirs.fittedvalues.std(), _FITTED * ours.objective.y.std())
+    gap /= max(theirs.fittedvalues.std(), _FLAT * ours.objective.y.std())
     verdict = "The fits agree."
     if gap >= _FITTED or np.ptp(table.loc["edf"]) >= _EDF:
         verdict = (

@@ -88,17 +88,21 @@ class Summary:
         """A tabular for each section. The document needs the booktabs package."""
         tables = [rf"\textbf{{{self.title.translate(_LATEX)}}}"]
         for section in self.sections:
-            grid = isinstance(section, Grid)
-            rows = (section.header, *section.rows) if isinstance(section, Grid) else section
-            cells = [[cell.translate(_LATEX) for cell in row] for row in rows]
-            table = _table(cells[1:], cells[0]) if grid else _table(cells)
-            align = "r" if grid else [r"p{0.75\linewidth}"]
+            if isinstance(section, Grid):
+                header, *rows = _escaped([section.header, *section.rows])
+                table, align = _table(rows, header), ["r"]
+            else:
+                table, align = _table(_escaped(section)), [r"p{0.75\linewidth}"]
             style: dict[str, Any] = {"data_aligns": align, "header_align": "r", "replacements": {}}
             tables.append(table.as_latex_tabular(center=False, **style))
         return "\n\n".join([r"\begin{center}", *tables, r"\end{center}"])
 
     __str__ = __repr__ = as_text
     _repr_html_ = as_html
+
+
+def _escaped(rows: Sequence[Sequence[str]]) -> list[list[str]]:
+    return [[cell.translate(_LATEX) for cell in row] for row in rows]
 
 
 def _table(rows: Sequence[Sequence[str]], header: Sequence[str] = ()) -> Any:

@@ -64,9 +64,11 @@ def check_response(response: Response, weights: Floats, family: Loss) -> None:
             f"`{response.name}` must be {rule} for the family ({family}), but is not in "
             f"{counted(np.count_nonzero(~inside), 'row')} (for example {y[~inside][0]:g})."
         )
+    if not (family.proportion and family.known_dispersion):
+        return
     shares = y[(y > _ROUNDING) & (y < 1 - _ROUNDING)]
     no_trials = np.all(response.trials == 1) and np.allclose(weights, min(weights[0], 1), atol=0)
-    if family.proportion and family.known_dispersion and len(shares) and no_trials:
+    if len(shares) and no_trials:
         raise DataError(
             f"`{response.name}` is a proportion (for example {shares[0]:g}), and the binomial "
             "family needs its numbers of trials. Pass them as `weights=`, or use "

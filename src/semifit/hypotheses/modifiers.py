@@ -148,8 +148,8 @@ def _centred(frame: ModelFrame, arms: Factor, propensity: Any, treatment: str) -
     seen = hunted_covariates(frame)
     for contrast in (np.ones(frame.n), chance - chance.mean(), *seen.ranks[seen.variable > 0]):
         terms = contrast * centred
-        error = np.sqrt(frame.dependence.variance(terms[None])) + _ROUNDING
-        if abs(terms.sum()) > _IMPLAUSIBLE * error:
+        error = np.sqrt(frame.dependence.variance(terms[None]))
+        if abs(terms.sum()) > _IMPLAUSIBLE * error + _ROUNDING:
             raise DataError(
                 f"`propensity` does not match the data. It must be the chance that `{treatment}` "
                 f"is {arms.levels[1]} given the covariates; overall it is in "

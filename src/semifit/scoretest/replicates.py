@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from semifit.scoretest.split import Outcome, run_split, split_statistics
 from semifit.scoretest.working import Working
 from semifit.streams import stream
 
-# A task's replicates are one matrix product: this many, or fewer to keep under this many residuals.
+# A task's replicates are one matrix product: as many in this range as fit in this many residuals.
 _TASK_REPLICATES, _TASK_ENTRIES = (8, 64), 2**21
 # For its sums to be near normal, a subsample for the sign flips needs these rows and units, these
 # rows for each column, and these for each that carries the score, in the hunts' upper quartile.
@@ -88,13 +89,16 @@ class Splitter:
         residuals = null.projector.residuals(null.residuals[None])
         return np.vstack([split_statistics(null, hunter, residuals, rng) for _ in range(n_splits)])
 
+    @cached_property
+    def _errors(self) -> Floats:
+        return self.null.leverage.errors(self.null.residuals[None])
+
     def _observed(self, split: int) -> list[Floats]:
         ways = self.outcomes(split)
         return [np.r_[way.statistics, way.correlations, way.concentrations] for way in ways]
 
     def _flipped(self, count: int, place: Place, split: int) -> Floats:
         signs = self.units.multipliers(count, stream(self.seed, "signs", *place))
-        errors = self.null.leverage.errors(self.null.residuals[None])
-        residuals = self.null.projector.residuals(errors * signs)
+        residuals = self.null.projector.residuals(self._errors * signs)
         rng = stream(self.seed, "flipped splits", *place, split)
         return split_statistics(self.null, self.hunter, residuals, rng)[:, None]
